@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(warptally VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Load and store efficiency of unmodified CUDA programs")
+
+option(WARPTALLY_WERROR "Treat warnings as errors" OFF)
+option(WARPTALLY_TESTS "Build the tests and benchmarks" ON)
+option(WARPTALLY_EXAMPLES "Build the examples" ON)
+set(WARPTALLY_SANITIZE "" CACHE STRING "A value for -fsanitize=")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Dependencies)
+include(Cuda)
+
+add_subdirectory(core)
+add_subdirectory(collectors)
+add_subdirectory(libinject)
+add_subdirectory(report)
+add_subdirectory(cli)
+if(WARPTALLY_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WARPTALLY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()
+include(Packaging)

@@ -1,0 +1,55 @@
+#include "collectors/cupti/api.h"
+
+#include <fmt/format.h>
+
+namespace warptally::cupti {
+namespace {
+
+constexpr uint32_t kOldest = 24;       // CUDA 12.6, the first with the Range Profiler
+constexpr uint32_t kTooNew = 140'000;  // a later major release may change the structs that we read
+
+std::vector<std::string> search_list(const std::string& preferred) {
+  // Two copies of CUPTI in one process fight over the driver, so the program's own comes first.
+  if (auto own = VendorLibrary::loaded("libcupti.so"); !own.empty()) return {own};
+  if (!preferred.empty()) return {preferred};
+  std::vector<std::string> paths;
+  constexpr int kBuiltFor = CUDA_VERSION / 1000;
+  for (const int major : {kBuiltFor, kBuiltFor == 12 ? 13 : 12}) {
+    const auto more = VendorLibrary::candidates(fmt::format("libcupti.so.{}", major),
+                                                {"extras/CUPTI/lib64", "lib64", "lib"});
+    paths.insert(paths.end(), more.begin(), more.end());
+  }
+  return paths;
+}
+
+Api open(const std::string& preferred) {
+  Api api;
+  api.library = VendorLibrary::open(search_list(preferred), {"libnvperf_host.so", "libnvperf_target.so"});
+  decltype(::cuptiGetVersion)* get_version = nullptr;
+  api.library.bind(get_version, "cuptiGetVersion");
+  if (get_version(&api.version) != CUPTI_SUCCESS || api.version < kOldest || api.version >= kTooNew) {
+    throw VendorError(fmt::format("{} has API version {}, and warptally needs the CUPTI of CUDA 12.6 to 13.x",
+                                  api.library.path(), api.version));
+  }
+#define X(name) api.library.bind(api.name, #name);
+  WARPTALLY_CUPTI_FUNCTIONS(X)
+#undef X
+  return api;
+}
+
+}  // namespace
+
+const Api& Api::load(const std::string& preferred) {
+  static const Api* const api =
+      new Api(open(preferred));  // never destroyed: callbacks outlive static objects
+  return *api;
+}
+
+void Api::check(CUptiResult status, const char* call) const {
+  if (status == CUPTI_SUCCESS) return;
+  const char* text = nullptr;
+  if (cuptiGetResultString(status, &text) != CUPTI_SUCCESS || text == nullptr) text = "an unknown error";
+  throw VendorError(fmt::format("{} failed with {} ({})", call, text, static_cast<int>(status)), status);
+}
+
+}  // namespace warptally::cupti

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace warptally {
+
+enum class NameBase { Function, Demangled, Mangled };
+
+struct KernelName {
+  std::string function;  // no return type, namespace, template arguments or parameters
+  std::string demangled;
+  std::string mangled;
+
+  static KernelName from_symbol(std::string_view symbol);
+  const std::string& as(NameBase base) const;
+};
+
+}  // namespace warptally

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/engine_kind.h"
+#include "core/kernel_name.h"
+#include "core/metrics/request.h"
+#include "core/options.h"
+#include "core/pattern.h"
+
+namespace warptally {
+
+struct SamplePolicy {
+  enum Kind { Auto, All, First, Every };
+  Kind kind = Auto;
+  uint64_t n = 0;
+
+  std::string text() const;
+};
+
+enum class Replay { Auto, None, Kernel, Application };
+
+// Every option, parsed once.
+struct Settings {
+  std::string output;
+  bool force = false;
+  std::map<std::string, std::string> labels;
+  bool trace = false;
+  std::string log_level;
+
+  MetricRequest metrics;
+  bool lines = false;
+  bool api = false;
+
+  std::vector<Pattern> kernels;
+  std::vector<Pattern> excluded;
+  NameBase name_base = NameBase::Function;
+  std::vector<Pattern> nvtx_included;
+  std::vector<Pattern> nvtx_excluded;
+  bool nvtx_any_thread = false;
+  uint64_t launch_skip = 0;
+  uint64_t launch_count = std::numeric_limits<uint64_t>::max();
+  bool profile_from_start = true;
+  bool children = true;
+  SamplePolicy sample;
+
+  EngineKind engine = EngineKind::Auto;
+  Replay replay = Replay::Auto;
+  std::string cupti_library;
+  std::string sanitizer_library;
+
+  // Each bad value adds a problem and leaves its option at the default.
+  static Settings parse(const OptionValues& values, std::vector<std::string>& problems);
+};
+
+}  // namespace warptally

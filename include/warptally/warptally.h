@@ -1,0 +1,58 @@
+/* The C API of libwarptally, for programs that link it. Every function may be called from any thread. */
+#ifndef WARPTALLY_WARPTALLY_H
+#define WARPTALLY_WARPTALLY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WARPTALLY_API __attribute__((visibility("default")))
+
+typedef enum warptally_status {
+  WARPTALLY_OK = 0,
+  WARPTALLY_INACTIVE = 1,         /* CUDA has not started in this process, or collection could not */
+  WARPTALLY_INVALID_ARGUMENT = 2, /* a null pointer, an index past the end, or a metric not asked for */
+  WARPTALLY_UNKNOWN = 3,          /* the metric has no value; the reason says why */
+  WARPTALLY_INCOMPLETE = 4,       /* kernels were still running; their results come later */
+  WARPTALLY_FAILED = 5            /* the cause is on stderr */
+} warptally_status;
+
+/* One kernel's totals. The names stay valid until the process ends. */
+typedef struct warptally_kernel {
+  size_t size; /* set this to sizeof(warptally_kernel), so that later releases can add fields */
+  const char* name;
+  const char* demangled;
+  const char* mangled;
+  uint64_t launches;
+  uint64_t measured;
+  uint64_t timed;
+  uint64_t total_ns; /* GPU time of the timed launches */
+} warptally_kernel;
+
+WARPTALLY_API const char* warptally_version(void);
+
+/* Like cudaProfilerStart() and cudaProfilerStop(), and callable before CUDA starts. */
+WARPTALLY_API warptally_status warptally_start(void);
+WARPTALLY_API warptally_status warptally_stop(void);
+
+/* Brings the file and the results below up to date with the launches that have finished.
+ * Synchronise with your kernels first. */
+WARPTALLY_API warptally_status warptally_flush(void);
+
+/* Kernels are numbered in the order in which they were first recorded. */
+WARPTALLY_API size_t warptally_kernel_count(void);
+WARPTALLY_API warptally_status warptally_get_kernel(size_t index, warptally_kernel* kernel);
+
+/* A metric, such as "gld_efficiency", over the kernel's measured launches. With WARPTALLY_UNKNOWN, `*value`
+ * is NaN and `*reason` is a word such as "no_accesses". `reason` may be null. */
+WARPTALLY_API warptally_status warptally_get_metric(size_t index, const char* metric, double* value,
+                                                    const char** reason);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

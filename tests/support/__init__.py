@@ -1,0 +1,36 @@
+"""What the Python test suites share: where the build is, and how to read its records."""
+
+import json
+import os
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD_DIR", SOURCE / "build" / "release")).resolve()
+# An installed tree to test in place of the build's own command and library.
+PREFIX = Path(os.environ.get("TEST_PREFIX", BUILD)).resolve()
+WARPTALLY = PREFIX / "bin" / "warptally"
+LIBRARY = PREFIX / "lib" / "libwarptally.so"
+
+
+class Records(list):
+    """The records of one file, in order."""
+
+    @classmethod
+    def read(cls, path):
+        return cls(json.loads(line) for line in Path(path).read_bytes().splitlines())
+
+    def of(self, kind):
+        return [record for record in self if record["type"] == kind]
+
+    @property
+    def launches(self):
+        return sorted(self.of("launch"), key=lambda launch: launch["id"])
+
+    @property
+    def kernels(self):
+        """The standing totals of each kernel, by bare name."""
+        return {record["kernel"]: record for record in self.of("kernel")}
+
+    @property
+    def notices(self):
+        return [record["code"] for record in self.of("notice")]
