@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "core/error.h"
 #include "core/settings.h"
 
 namespace warptally::cli {
@@ -34,6 +35,8 @@ struct ProfiledRun {
   std::filesystem::path log = {};                     // if set, takes the program's stdout and stderr
   // If set, the program gets a process group of its own, which is killed at the limit.
   std::optional<std::chrono::duration<double>> time_limit = {};
+  // The program reads /dev/null, and nothing in its process group outlives it or us.
+  bool unattended = false;
 };
 
 struct RunResult {
@@ -42,13 +45,22 @@ struct RunResult {
   bool timed_out = false;
   double wall_seconds = 0;
   std::vector<std::filesystem::path> files;  // the record file of each CUDA process
+  int stop_signal = 0;  // SIGINT, SIGTERM or the like, if one was sent to us: start no further run
 };
+
+class StartError : public UsageError {
+ public:
+  StartError(const std::string& message, int exit_status) : UsageError(message), status(exit_status) {}
+  int status;  // as from a shell: 127 if the program was not found, else 126
+};
+
+inline constexpr size_t kMostConcurrentRuns = 256;
 
 // Throws UsageError, with every cause, unless the options are sound and the output can be written.
 Settings check_options(const OptionValues& options);
 
 // Runs the program and waits for it, passing on signals sent to us. Several threads may each run one.
-// Throws UsageError if the program cannot be started.
+// Throws StartError if the program cannot be started.
 RunResult run_profiled(const ProfiledRun& run);
 
 // The program's exit status, to return from a command. If a signal ended the program, it ends us too.
