@@ -4,3 +4,4 @@ target_link_libraries(warptally_core PUBLIC warptally_options deps::fmt deps::js
   PRIVATE deps::spdlog warptally_re2)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS WARPTALLY_VERSION="${PROJECT_VERSION}")
 add_subdirectory(metrics)
+warptally_embed(warptally_core catalogue_table metrics/catalogue.tsv)

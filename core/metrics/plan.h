@@ -19,6 +19,7 @@ struct Value {
 
 // Where the metrics will be collected.
 struct MetricTarget {
+  // Auto stands for several runs joined. There `gputime` and the instrumenting engine's counters are inputs.
   EngineKind engine = EngineKind::Counters;
   std::string chip;  // such as GH100; empty under the instrumenting engine
   int sm_count = 0;
@@ -27,6 +28,9 @@ struct MetricTarget {
   // Whether the chip has a PerfWorks name. Not called under the instrumenting engine.
   std::function<bool(const std::string&)> has_input;
 };
+
+// A GPU that lacks no counter, under both engines: what a request needs before the GPU is known.
+MetricTarget ideal_target();
 
 struct PlannedMetric {
   std::string name;
@@ -48,9 +52,9 @@ class MetricPlan {
   const std::vector<PlannedMetric>& metrics() const;
 
   // One launch's counters, from one value for each input. An input that is not finite is unknown.
-  void count(std::span<const double> inputs, std::span<Value> counters) const;
+  void count(std::span<const double> inputs, std::span<Value> counters) const noexcept;
   // The metrics, from one launch's counters or from their means over several launches.
-  void derive(std::span<const Value> counters, std::span<Value> metrics) const;
+  void derive(std::span<const Value> counters, std::span<Value> metrics) const noexcept;
 
  private:
   struct Compiled;

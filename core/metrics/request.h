@@ -12,6 +12,8 @@ namespace warptally {
 class MetricRequest {
  public:
   // From the values of --metrics, --define and --metrics-file. Throws UsageError.
+  // Without `lists`, the set `efficiency`. Every formula is collected too, unless the lists name some of
+  // them.
   static MetricRequest parse(std::span<const std::string> lists, std::span<const std::string> definitions,
                              std::span<const std::string> files);
 
@@ -19,6 +21,7 @@ class MetricRequest {
   bool needs_instrument() const;             // something here is counted only by the instrumenting engine
   bool needs_counters() const;               // something here is counted only by the hardware
   std::vector<std::string> remarks() const;  // what the user should know about their formulas
+  std::vector<std::string> perfworks_names() const;  // those that the user typed
 
   struct Parsed;
   const Parsed* parsed() const { return parsed_.get(); }

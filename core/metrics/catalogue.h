@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warptally {
+
+// One row of catalogue.tsv.
+struct CatalogueEntry {
+  std::string_view name;
+  std::string_view kind;  // "metric", "event", "variable", or "metric,event"
+  std::string_view unit;
+  std::string_view set;
+  bool checked = false;  // on a GPU, against ncu or a kernel with a known answer
+  // Where the value comes from. Records keep the first three in `counters` under the entry's own name.
+  //   either, hardware, instrument: the engine that counts it
+  //   device: a property of the GPU
+  //   formula: other entries and PerfWorks names
+  //   lines: the same, for an event that once counted 128-byte lines
+  //   none: nothing on today's GPUs
+  std::string_view source;
+  std::string_view formulas;  // separated by '|': a chip takes the first whose counters it has
+  std::string_view meaning;
+
+  bool is_counter() const { return source == "either" || source == "hardware" || source == "instrument"; }
+  bool is(std::string_view wanted_kind) const { return kind.find(wanted_kind) != std::string_view::npos; }
+};
+
+std::span<const CatalogueEntry> catalogue();
+
+// By nvprof's name, or by the spelling of NVIDIA's older manuals. Null if there is none.
+const CatalogueEntry* find_entry(std::string_view name);
+
+// The members of a set such as `pipes`. Empty if there is no such set.
+std::vector<const CatalogueEntry*> set_members(std::string_view set);
+std::vector<std::string> set_names();
+
+// Such as `sm__cycles_active.sum`. Only a chip can say whether it exists.
+inline bool is_perfworks_name(std::string_view name) { return name.find("__") != std::string_view::npos; }
+
+// Whether a PerfWorks name counts PCIe or NVLink traffic, which cannot be collected beside other counters.
+bool is_link_counter(std::string_view name);
+
+}  // namespace warptally
