@@ -1,4 +1,5 @@
 # NVIDIA's headers. Its libraries are opened at run time and never linked.
+option(WARPTALLY_REQUIRE_INSTRUMENT "Fail where the instrumenting engine cannot be built" OFF)
 find_package(CUDAToolkit 12.6 REQUIRED)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
 
@@ -14,6 +15,8 @@ target_include_directories(deps::cuda INTERFACE
 if(WARPTALLY_SANITIZER_INCLUDE)
   target_include_directories(deps::cuda INTERFACE ${WARPTALLY_SANITIZER_INCLUDE})
   target_compile_definitions(deps::cuda INTERFACE WARPTALLY_HAS_INSTRUMENT)
+elseif(WARPTALLY_REQUIRE_INSTRUMENT)
+  message(FATAL_ERROR "warptally: the Sanitizer API headers were not found. Set WARPTALLY_SANITIZER_INCLUDE.")
 else()
   message(NOTICE "warptally: the Sanitizer API headers (compute-sanitizer/include in the CUDA Toolkit) were not "
     "found, so the instrumenting engine is left out. Set WARPTALLY_SANITIZER_INCLUDE to build it.")

@@ -12,9 +12,9 @@ macro(warptally_fetch name repository tag)
   FetchContent_MakeAvailable(${name})
 endmacro()
 
-# warptally_headers(NAME HEADER REPOSITORY TAG): the header-only library `deps::NAME`.
+# warptally_headers(NAME HEADER REPOSITORY TAG [VALIDATOR FUNCTION]): the header-only library `deps::NAME`.
 function(warptally_headers name header repository tag)
-  find_path(${name}_INCLUDE_DIR ${header})
+  find_path(${name}_INCLUDE_DIR ${header} ${ARGN})
   set(folder ${${name}_INCLUDE_DIR})
   if(NOT folder)
     warptally_fetch(${name} ${repository} ${tag})
@@ -24,8 +24,19 @@ function(warptally_headers name header repository tag)
   target_include_directories(deps::${name} INTERFACE ${folder})
 endfunction()
 
-warptally_headers(fmt fmt/format.h fmtlib/fmt 9.1.0)
-warptally_headers(spdlog spdlog/spdlog.h gabime/spdlog v1.11.0)
+# The code is written for fmt 9 and 10, and an installed spdlog suits only the fmt beside it.
+function(warptally_has_suitable_fmt suits folder)
+  set(version "")
+  if(EXISTS ${folder}/fmt/core.h)
+    file(STRINGS ${folder}/fmt/core.h version REGEX "define FMT_VERSION (9|10)....$")
+  endif()
+  if(NOT version)
+    set(${suits} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+warptally_headers(fmt fmt/format.h fmtlib/fmt 9.1.0 VALIDATOR warptally_has_suitable_fmt)
+warptally_headers(spdlog spdlog/spdlog.h gabime/spdlog v1.11.0 VALIDATOR warptally_has_suitable_fmt)
 warptally_headers(json nlohmann/json.hpp nlohmann/json v3.11.3)
 warptally_headers(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2)
 warptally_headers(rapidjson rapidjson/reader.h Tencent/rapidjson v1.1.0)
