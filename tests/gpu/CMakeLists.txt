@@ -1,0 +1,8 @@
+warptally_cuda_program(launches tests/gpu programs/scenario.cpp programs/patterns.cu programs/launches.cu
+  programs/graphs.cu)
+
+if(TARGET warptally)
+  # It calls nothing in the library, so the linker must be told to keep it. The tests say where it is.
+  warptally_cuda_program(linked tests/gpu programs/scenario.cpp programs/patterns.cu DEPENDS warptally
+    OPTIONS -Xlinker --no-as-needed -L$<TARGET_FILE_DIR:warptally> -lwarptally)
+endif()

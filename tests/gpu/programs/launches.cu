@@ -1,0 +1,161 @@
+// Every way to launch a kernel, from one thread and from four, and launches to sample.
+#include <cuda.h>
+
+#include <thread>
+
+#include "scenario.h"
+#include "tagged.h"
+
+TAGGED_KERNEL(by_chevrons)
+TAGGED_KERNEL(by_runtime_ex)
+TAGGED_KERNEL(by_runtime_cooperative)
+TAGGED_KERNEL(by_per_thread_stream)
+TAGGED_KERNEL(by_driver)
+TAGGED_KERNEL(by_driver_ex)
+TAGGED_KERNEL(by_driver_cooperative)
+TAGGED_KERNEL(by_kernel_handle)
+TAGGED_KERNEL(by_clusters)
+TAGGED_KERNEL(from_thread_1)
+TAGGED_KERNEL(from_thread_2)
+TAGGED_KERNEL(from_thread_3)
+TAGGED_KERNEL(from_thread_4)
+TAGGED_KERNEL(sampled)
+TAGGED_KERNEL(reshaped)
+
+namespace {
+
+constexpr char kTaggedPtx[] = R"(
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry by_jit(.param .u64 source, .param .u64 target, .param .u32 tag) {
+  .reg .pred idle;
+  .reg .b32 i, block, size, limit, value;
+  .reg .b64 from, to;
+  mov.u32 i, %tid.x;
+  mov.u32 block, %ctaid.x;
+  mov.u32 size, %ntid.x;
+  mad.lo.u32 i, block, size, i;
+  ld.param.u32 limit, [tag];
+  shl.b32 limit, limit, 5;
+  setp.ge.u32 idle, i, limit;
+  @idle ret;
+  ld.param.u64 from, [source];
+  ld.param.u64 to, [target];
+  mad.wide.u32 from, i, 8, from;
+  mad.wide.u32 to, i, 4, to;
+  ld.global.b32 value, [from];
+  st.global.b32 [to], value;
+  ret;
+})";
+
+template <typename... Parameters, typename... Arguments>
+void call_driver(CUresult (*)(Parameters...), const char* name, int flavour, Arguments... arguments) {
+  void* entry = nullptr;
+  REQUIRE_CUDA(cudaGetDriverEntryPointByVersion(name, &entry, 12000, flavour));
+  require(static_cast<cudaError_t>(reinterpret_cast<CUresult (*)(Parameters...)>(entry)(arguments...)), name);
+}
+
+// Calls the driver without linking it. `flavour` picks the legacy or the per-thread default stream.
+#define DRIVER(name, flavour, ...) \
+  call_driver(static_cast<decltype(&name)>(nullptr), #name, flavour, __VA_ARGS__)
+
+CUfunction function_of(TaggedKernel kernel) {
+  CUfunction function = nullptr;
+  REQUIRE_CUDA(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(kernel)));
+  return function;
+}
+
+void launch_by_runtime(const TaggedArrays& arrays) {
+  const float* in = arrays.in.data();
+  float* out = arrays.out.data();
+  arrays.launch(by_chevrons, 1);
+
+  cudaLaunchConfig_t config = {dim3(kBlocks), dim3(kBlock)};
+  REQUIRE_CUDA(cudaLaunchKernelEx(&config, by_runtime_ex, in, out, 2));
+
+  int tag = 3;
+  void* arguments[] = {&in, &out, &tag};
+  REQUIRE_CUDA(cudaLaunchCooperativeKernel(by_runtime_cooperative, kBlocks, kBlock, arguments));
+
+  arrays.launch(by_per_thread_stream, 4, cudaStreamPerThread);
+
+  int has_clusters = 0;
+  REQUIRE_CUDA(cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, 0));
+  if (has_clusters == 0) return;
+  cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {2, 1, 1};
+  config.attrs = &cluster;
+  config.numAttrs = 1;
+  REQUIRE_CUDA(cudaLaunchKernelEx(&config, by_clusters, in, out, 5));
+}
+
+// Each kernel runs twice: with tag 10 * n on the legacy stream, and with 10 * n + 1 on the per-thread one.
+void launch_by_driver(const TaggedArrays& arrays) {
+  const float* in = arrays.in.data();
+  float* out = arrays.out.data();
+  int tag = 0;
+  void* arguments[] = {&in, &out, &tag};
+
+  cudaKernel_t handle = nullptr;
+  REQUIRE_CUDA(cudaGetKernel(&handle, by_kernel_handle));
+  CUmodule module = nullptr;
+  CUfunction compiled = nullptr;
+  DRIVER(cuModuleLoadData, cudaEnableDefault, &module, kTaggedPtx);
+  DRIVER(cuModuleGetFunction, cudaEnableDefault, &compiled, module, "by_jit");
+
+  for (const int per_thread : {0, 1}) {
+    const int flavour = per_thread == 1 ? cudaEnablePerThreadDefaultStream : cudaEnableLegacyStream;
+    const auto launch = [&](CUfunction function, int first_tag) {
+      tag = first_tag + per_thread;
+      DRIVER(cuLaunchKernel, flavour, function, kBlocks, 1, 1, kBlock, 1, 1, 0, nullptr, arguments, nullptr);
+    };
+    launch(function_of(by_driver), 10);
+    launch(reinterpret_cast<CUfunction>(handle), 20);
+    launch(compiled, 30);
+
+    tag = 40 + per_thread;
+    const CUlaunchConfig config = {kBlocks, 1, 1, kBlock, 1, 1};
+    DRIVER(cuLaunchKernelEx, flavour, &config, function_of(by_driver_ex), arguments, nullptr);
+    tag = 50 + per_thread;
+    DRIVER(cuLaunchCooperativeKernel, flavour, function_of(by_driver_cooperative), kBlocks, 1, 1, kBlock, 1,
+           1, 0, nullptr, arguments);
+  }
+  finish_kernels();
+  DRIVER(cuModuleUnload, cudaEnableDefault, module);
+}
+
+}  // namespace
+
+SCENARIO(launch_kinds) {
+  const TaggedArrays arrays;
+  launch_by_runtime(arrays);
+  launch_by_driver(arrays);
+  print_result("launch_kinds", arrays.out);
+}
+
+// Thread t launches tags 100 * t + 1 to 100 * t + 25.
+SCENARIO(threads) {
+  const TaggedArrays arrays;
+  std::vector<std::thread> threads;
+  for (const TaggedKernel kernel : {from_thread_1, from_thread_2, from_thread_3, from_thread_4}) {
+    threads.emplace_back([&arrays, kernel, base = 100 * static_cast<int>(threads.size() + 1)] {
+      const cudaStream_t stream = new_stream();
+      for (int n = 1; n <= 25; ++n) arrays.launch(kernel, base + n, stream);
+      REQUIRE_CUDA(cudaStreamSynchronize(stream));
+    });
+  }
+  for (auto& thread : threads) thread.join();
+  print_result("threads", arrays.out);
+}
+
+// The nth launch of a kernel has tag n. `reshaped` takes turns between two shapes.
+SCENARIO(sampling) {
+  const TaggedArrays arrays;
+  for (int n = 1; n <= 128; ++n) {
+    arrays.launch(sampled, n);
+    if (n <= 32)
+      reshaped<<<n % 2 == 1 ? kBlocks : kBlocks / 2, kBlock>>>(arrays.in.data(), arrays.out.data(), n);
+  }
+  print_result("sampling", arrays.out);
+}

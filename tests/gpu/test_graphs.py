@@ -1,0 +1,63 @@
+"""A forked graph, captured and replayed six times among ordinary launches: see programs/graphs.cu."""
+
+import collections
+
+import pytest
+from gpu.harness.runs import profile, run, scenarios
+from gpu.harness.tags import launches_of, tags
+
+PROGRAM = scenarios("launches", "graph")
+REPLAYS = 6
+NODES = {"node_root": [100], "node_branch": [200, 300], "node_join": [400]}
+
+
+@pytest.fixture(scope="module")
+def native():
+    return run("graph-native", PROGRAM)
+
+
+@pytest.fixture(scope="module")
+def profiled(engine):
+    return profile("graph-all", PROGRAM, "--sample all", engine=engine)
+
+
+def test_capture_and_replay_are_undisturbed(profiled, native):
+    assert profiled.stdout == native.stdout
+
+
+def test_a_graph_never_shifts_the_numbers_of_another_launch(profiled):
+    assert tags(profiled.records, "before_graph") == [1]
+    assert tags(profiled.records, "between_replays") == [11, 12, 13, 14]
+
+
+def test_a_launch_beside_a_capture_has_its_own_numbers_or_a_reason(profiled):
+    assert profiled.records.kernels["beside_capture"]["launches"] == 1
+    assert tags(profiled.records, "beside_capture") in ([2], ["gpu_busy"])
+
+
+def test_a_captured_launch_is_not_a_run(profiled):
+    for kernel, nodes in NODES.items():
+        assert profiled.records.kernels[kernel]["launches"] == REPLAYS * len(nodes)
+
+
+def test_nodes_are_measured_on_every_replay_or_timed_with_the_reason(profiled, engine):
+    for kernel, nodes in NODES.items():
+        totals = profiled.records.kernels[kernel]
+        assert all(launch["graph"] for launch in launches_of(profiled.records, kernel))
+        if engine == "instrument":
+            assert collections.Counter(tags(profiled.records, kernel)) == dict.fromkeys(nodes, REPLAYS)
+        else:
+            assert (totals["measured"], totals["timed"]) == (0, REPLAYS * len(nodes))
+            assert totals["missing"]["gld_efficiency"] == "graph_node"
+    if engine == "counters":
+        assert "--engine instrument" in profiled.stderr
+
+
+def test_sampled_nodes_keep_their_own_numbers(native):
+    result = profile("graph-auto", PROGRAM, engine="instrument")
+    assert result.stdout == native.stdout
+    for kernel, nodes in NODES.items():
+        found = tags(result.records, kernel)
+        assert 0 < len(found) < REPLAYS * len(nodes)
+        assert set(found) <= set(nodes)
+    assert tags(result.records, "between_replays")[0] == 11
