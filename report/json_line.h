@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+namespace warptally::report {
+
+// What is wrong with one line of a record file. The reader adds the file and the line number.
+class DamagedLine : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// One JSON value. Its members follow it in memory. An accessor of the wrong kind throws DamagedLine.
+struct JsonNode {
+  enum Kind : uint8_t { Absent, Null, False, True, Number, String, Array, Object };
+
+  struct Iterator {
+    const JsonNode* node;
+    const JsonNode& operator*() const { return *node; }
+    void operator++() { node += node->extent; }
+    bool operator==(const Iterator&) const = default;
+  };
+  struct Members {
+    Iterator first, last;
+    Iterator begin() const { return first; }
+    Iterator end() const { return last; }
+  };
+
+  std::string_view key;
+  std::string_view text;  // a string, or the digits of a number
+  uint32_t extent = 1;    // this node and all below it
+  Kind kind = Absent;
+
+  bool given() const { return kind > Null; }
+  // What is absent or null reads as empty, 0 or false.
+  Members members() const { return below(Object, "an object"); }
+  Members elements() const { return below(Array, "an array"); }
+  const JsonNode& operator[](std::string_view name) const;
+  std::string_view string() const;
+  double number() const;
+  uint64_t count() const;
+  bool boolean() const;
+
+ private:
+  [[noreturn]] void refuse(const char* expected) const;
+  Members below(Kind wanted, const char* expected) const {
+    if (given() && kind != wanted) refuse(expected);
+    return {{this + 1}, {this + extent}};
+  }
+};
+
+class JsonLineParser {
+ public:
+  static constexpr size_t kDeepest = 32;
+  // The parser reads in blocks: this many bytes after a line's terminating zero must be readable.
+  static constexpr size_t kPadding = 16;
+
+  // Parses in place: the result points into `line`, which a zero byte follows. Throws DamagedLine.
+  const JsonNode& parse(std::span<char> line);
+
+ private:
+  std::vector<JsonNode> nodes_;
+};
+
+}  // namespace warptally::report

@@ -1,0 +1,140 @@
+#include "report/reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "core/version.h"
+#include "report/line_reader.h"
+#include "report/record_decoder.h"
+
+namespace warptally::report {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostDamageNamed = 10;
+
+// One file. Files joined with `cat` hold several processes, each from its `run` record on.
+class FileReader {
+ public:
+  FileReader(const fs::path& file, RecordVisitor& visitor, OnDamage on_damage)
+      : file_(file), lines_(file), visitor_(visitor), decoder_(visitor), on_damage_(on_damage) {}
+
+  std::vector<std::string> read() {
+    while (const auto line = lines_.next()) {
+      const auto text = trim({line->data(), line->size()});
+      if (text.empty()) continue;
+      const bool may_be_cut = lines_.unterminated() && text.front() == '{' && (!ended_ || !started_);
+      try {
+        read_record(parser_.parse(*line));
+      } catch (const DamagedLine& damage) {
+        if (!may_be_cut) handle(damage);
+      }
+    }
+    finish_process();
+    if (damaged_ > kMostDamageNamed) {
+      warnings_.push_back(fmt::format("{}: {} damaged lines were skipped in all.", file_.string(), damaged_));
+    }
+    return std::move(warnings_);
+  }
+
+ private:
+  std::string place() const { return fmt::format("{}:{}", file_.string(), lines_.number()); }
+
+  void read_record(const JsonNode& record) {
+    const auto type = record["type"].string();
+    if (type.empty()) throw DamagedLine("\"type\" is missing");
+    if (type == "run") return start_process(record);
+    if (!started_) throw DamagedLine("the first record must be of type \"run\"");
+    decoder_.visit(type, record);
+    ended_ = ended_ || type == "end";
+  }
+
+  void start_process(const JsonNode& record) {
+    if (const uint64_t schema = record["schema"].count(); schema > kSchema) {
+      throw UsageError(
+          fmt::format("{}: the file has schema {}, and warptally {} reads up to schema {}. Use a "
+                      "newer warptally.",
+                      place(), schema, version(), kSchema));
+    }
+    auto run = RecordDecoder::run(record);
+    run.file = file_;
+    if (started_) finish_process();
+    started_ = true;
+    ended_ = false;
+    visitor_.on_run(run);
+  }
+
+  void finish_process() {
+    if (started_) visitor_.after_process();
+    if (ended_) return;
+    warnings_.push_back(fmt::format(
+        "{} was cut short: {}.", file_.string(),
+        started_ ? "it has no end record, so its last launches may be missing" : "it holds no record"));
+  }
+
+  void handle(const DamagedLine& damage) {
+    if (!started_) {
+      throw UsageError(
+          fmt::format("{}: {}. This is not a record file as warptally writes them: one JSON object "
+                      "on each line, in UTF-8.",
+                      place(), damage.what()));
+    }
+    if (on_damage_ == OnDamage::Refuse) {
+      throw UsageError(fmt::format("{}: damaged line: {}. `warptally report --skip-damaged` reads the rest.",
+                                   place(), damage.what()));
+    }
+    if (++damaged_ <= kMostDamageNamed) {
+      warnings_.push_back(fmt::format("{}: skipped a damaged line: {}.", place(), damage.what()));
+    }
+  }
+
+  const fs::path& file_;
+  LineReader lines_;
+  JsonLineParser parser_;
+  RecordVisitor& visitor_;
+  RecordDecoder decoder_;
+  OnDamage on_damage_;
+  std::vector<std::string> warnings_;
+  size_t damaged_ = 0;
+  bool started_ = false;
+  bool ended_ = false;
+};
+
+Paths files_below(const fs::path& folder) {
+  Paths files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.path().extension() == ".jsonl" && entry.is_regular_file())
+      files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+Paths find_record_files(const Paths& paths) {
+  Paths files;
+  std::set<fs::path> seen;
+  for (const auto& path : paths) {
+    std::error_code error;
+    const auto status = fs::status(path, error);
+    if (error) throw UsageError(fmt::format("cannot read {}: {}.", path.string(), error.message()));
+    for (const auto& file : fs::is_directory(status) ? files_below(path) : Paths{path}) {
+      // A pipe has no canonical path.
+      if (seen.insert(fs::is_regular_file(file) ? fs::canonical(file) : file).second) files.push_back(file);
+    }
+  }
+  return files;
+}
+
+std::vector<std::string> read_records(const fs::path& file, RecordVisitor& visitor, OnDamage on_damage) {
+  return FileReader(file, visitor, on_damage).read();
+}
+
+}  // namespace warptally::report

@@ -1,0 +1,199 @@
+#include "report/record_decoder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/reasons.h"
+
+namespace warptally::report {
+namespace {
+
+const JsonNode& required(const JsonNode& record, std::string_view key) {
+  const auto& field = record[key];
+  if (!field.given()) throw DamagedLine(fmt::format("\"{}\" is missing", key));
+  return field;
+}
+
+const char* reason(const JsonNode& missing, std::string_view key) {
+  const auto& stated = missing[key];
+  return stated.given() ? lasting_reason(stated.string()) : nullptr;
+}
+
+Value value(const JsonNode& field, std::string_view key, const JsonNode& missing) {
+  if (field.given()) return {field.number()};
+  const char* stated = reason(missing, key);
+  return unknown(stated != nullptr ? stated : "not_recorded");
+}
+
+Value value(const JsonNode& record, std::string_view key) {
+  return value(record[key], key, record["missing"]);
+}
+
+std::optional<uint64_t> optional_count(const JsonNode& field) {
+  return field.given() ? std::optional(field.count()) : std::nullopt;
+}
+
+void read_values(const JsonNode& object, const JsonNode& missing, std::vector<NamedValue>& values) {
+  values.clear();
+  for (const auto& member : object.members())
+    values.push_back({member.key, value(member, member.key, missing)});
+}
+
+std::array<uint64_t, 3> dimensions(const JsonNode& array) {
+  std::array<uint64_t, 3> sizes{};
+  if (array.given() && array.extent != 1 + sizes.size()) {
+    throw DamagedLine(fmt::format("\"{}\" must hold three numbers", array.key));
+  }
+  size_t axis = 0;
+  for (const auto& size : array.elements()) sizes[axis++] = size.count();
+  return sizes;
+}
+
+Shape shape(const JsonNode& record) { return {dimensions(record["grid"]), dimensions(record["block"])}; }
+
+Names names(const JsonNode& record) {
+  Names all{required(record, "kernel").string(), record["demangled"].string(), record["mangled"].string()};
+  if (all.demangled.empty()) all.demangled = all.kernel;
+  if (all.mangled.empty()) all.mangled = all.demangled;
+  return all;
+}
+
+Timing timing(const JsonNode& record, uint64_t calls) {
+  if (!record["total_ns"].given()) return {};
+  return {optional_count(record["timed"]).value_or(calls), record["total_ns"].number(),
+          record["min_ns"].number(), record["max_ns"].number()};
+}
+
+LineEntry line_entry(const JsonNode& entry) {
+  return {.file = entry["file"].string(),
+          .line = entry["line"].count(),
+          .op = entry["op"].string(),
+          .function = entry["function"].string(),
+          .pattern = entry["pattern"].string(),
+          .offset = entry["offset"].count(),
+          .stride_bytes = entry["stride_bytes"].number(),
+          .requested_bytes = required(entry, "requested_bytes").number(),
+          .sectors = required(entry, "sectors").number(),
+          .requests = entry["requests"].number()};
+}
+
+void read_launch(const JsonNode& record, LaunchRecord& launch) {
+  const auto& missing = record["missing"];
+  launch.id = record["id"].count();
+  launch.names = names(record);
+  launch.device = record["device"].count();
+  launch.context = record["context"].count();
+  launch.stream = record["stream"].count();
+  launch.shape = shape(record);
+  launch.graph = record["graph"].boolean();
+  launch.start_ns = optional_count(record["start_ns"]);
+  launch.registers = optional_count(record["registers"]);
+  launch.static_shared_bytes = optional_count(record["static_shared_bytes"]);
+  launch.dynamic_shared_bytes = optional_count(record["dynamic_shared_bytes"]);
+  launch.duration_ns = value(record["duration_ns"], "duration_ns", missing);
+  read_values(record["metrics"], missing, launch.metrics);
+  read_values(record["counters"], missing, launch.counters);
+  const auto& measured = record["measured"];
+  launch.measured =
+      measured.given() ? measured.boolean() : std::ranges::any_of(launch.counters, known, &NamedValue::value);
+  launch.nvtx.clear();
+  for (const auto& range : record["nvtx"].elements()) launch.nvtx.push_back(range.string());
+  launch.lines.clear();
+  for (const auto& entry : record["lines"].elements()) launch.lines.push_back(line_entry(entry));
+}
+
+KernelRecord kernel(const JsonNode& record) {
+  const auto& missing = record["missing"];
+  KernelRecord totals{.names = names(record),
+                      .launches = required(record, "launches").count(),
+                      .measured = record["measured"].count(),
+                      .device_launches = value(record, "device_launches"),
+                      .untimed = reason(missing, "total_ns"),
+                      .host_ns = record["host_ns"].number(),
+                      .host_timed = record["host_timed"].count()};
+  totals.timing = timing(record, totals.launches);
+  read_values(record["metrics"], missing, totals.metrics);
+  read_values(record["counters"], missing, totals.counters);
+  return totals;
+}
+
+ShapeRecord shape_totals(const JsonNode& record) {
+  const uint64_t launches = required(record, "launches").count();
+  return {required(record, "mangled").string(), shape(record), launches, timing(record, launches)};
+}
+
+DeviceRecord device(const JsonNode& record) {
+  DeviceRecord gpu{record["device"].count(), std::string(record["name"].string()),
+                   std::string(record["chip"].string())};
+  for (const auto& metric : record["metrics"].elements()) {
+    gpu.metrics.push_back({std::string(required(metric, "name").string()),
+                           std::string(metric["unit"].string()), std::string(metric["description"].string()),
+                           std::string(metric["formula"].string())});
+  }
+  return gpu;
+}
+
+RangeRecord range(const JsonNode& record) {
+  const uint64_t launches = record["launches"].count();
+  return {std::string(required(record, "name").string()), record["calls"].count(), launches,
+          record["cpu_ns"].number(), timing(record, launches)};
+}
+
+CallTotals call_totals(const JsonNode& record) {
+  const uint64_t calls = required(record, "calls").count();
+  return {std::string(required(record, "name").string()), calls, record["bytes"].number(),
+          timing(record, calls)};
+}
+
+TransferRecord transfer(const JsonNode& record) {
+  return {required(record, "name").string(), record["device"].count(), record["context"].count(),
+          record["stream"].count(),          record["bytes"].count(),  optional_count(record["start_ns"]),
+          value(record, "duration_ns")};
+}
+
+CallRecord call(const JsonNode& record) {
+  return {required(record, "name").string(), record["thread"].count(), optional_count(record["start_ns"]),
+          value(record, "duration_ns")};
+}
+
+}  // namespace
+
+RunRecord RecordDecoder::run(const JsonNode& record) {
+  RunRecord run{.version = std::string(record["version"].string()),
+                .host = std::string(record["host"].string()),
+                .engine = std::string(record["engine"].string()),
+                .sample = std::string(record["sample"].string()),
+                .pid = record["pid"].count(),
+                .started_ns = record["started_ns"].count(),
+                .rank = optional_count(record["rank"])};
+  for (const auto& word : record["command"].elements()) run.command.emplace_back(word.string());
+  for (const auto& label : record["labels"].members()) {
+    run.labels.emplace(label.key, label.kind == JsonNode::Number ? label.text : label.string());
+  }
+  return run;
+}
+
+void RecordDecoder::visit(std::string_view type, const JsonNode& record) {
+  if (type == "launch") {
+    read_launch(record, launch_);
+    return visitor_.on_launch(launch_);
+  }
+  if (type == "kernel") return visitor_.on_kernel(kernel(record));
+  if (type == "shape") return visitor_.on_shape(shape_totals(record));
+  if (type == "transfer") return visitor_.on_transfer(transfer(record));
+  if (type == "call") return visitor_.on_call(call(record));
+  if (type == "range") return visitor_.on_range(range(record));
+  if (type == "copy") return visitor_.on_copy(call_totals(record));
+  if (type == "api") return visitor_.on_api(call_totals(record));
+  if (type == "device") return visitor_.on_device(device(record));
+  if (type == "notice") {
+    return visitor_.on_notice(
+        {std::string(record["code"].string()), std::string(record["message"].string())});
+  }
+  if (type == "end") {
+    visitor_.on_end({record["launches"].count(), record["dropped"].count(), value(record, "wall_ns")});
+  }
+}
+
+}  // namespace warptally::report

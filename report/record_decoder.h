@@ -1,0 +1,22 @@
+#pragma once
+
+#include "report/json_line.h"
+#include "report/records.h"
+
+namespace warptally::report {
+
+// Turns parsed lines into typed records. A line that throws DamagedLine has not reached the visitor.
+class RecordDecoder {
+ public:
+  explicit RecordDecoder(RecordVisitor& visitor) : visitor_(visitor) {}
+
+  static RunRecord run(const JsonNode& record);
+  // Any record but `run`. Unknown types are skipped.
+  void visit(std::string_view type, const JsonNode& record);
+
+ private:
+  RecordVisitor& visitor_;
+  LaunchRecord launch_;  // kept for its vectors' memory
+};
+
+}  // namespace warptally::report

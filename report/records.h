@@ -1,0 +1,174 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/metrics/plan.h"
+
+// The records of docs/records.md, typed. A string_view lasts only for the visitor's call.
+namespace warptally::report {
+
+using Labels = std::map<std::string, std::string>;
+
+struct NamedValue {
+  std::string_view name;
+  Value value;
+};
+
+struct Shape {
+  std::array<uint64_t, 3> grid{};
+  std::array<uint64_t, 3> block{};
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+// Of the timed launches or calls alone. The minimum and maximum mean nothing while `timed` is 0.
+struct Timing {
+  uint64_t timed = 0;
+  double total_ns = 0;
+  double min_ns = std::numeric_limits<double>::infinity();
+  double max_ns = 0;
+
+  void add(const Timing& other) {
+    if (other.timed == 0) return;
+    timed += other.timed;
+    total_ns += other.total_ns;
+    min_ns = std::min(min_ns, other.min_ns);
+    max_ns = std::max(max_ns, other.max_ns);
+  }
+};
+
+struct Names {
+  std::string_view kernel, demangled, mangled;
+};
+
+struct RunRecord {
+  std::filesystem::path file;
+  std::string version, host, engine, sample;
+  uint64_t pid = 0;
+  uint64_t started_ns = 0;
+  std::optional<uint64_t> rank;
+  std::vector<std::string> command;
+  Labels labels;
+};
+
+struct MetricInfo {
+  std::string name, unit, description, formula;
+};
+
+struct DeviceRecord {
+  uint64_t device = 0;
+  std::string name, chip;
+  std::vector<MetricInfo> metrics;
+};
+
+struct LineEntry {
+  std::string_view file;  // empty without line information
+  uint64_t line = 0;
+  std::string_view op, function, pattern;
+  uint64_t offset = 0;
+  double stride_bytes = 0;
+  double requested_bytes = 0, sectors = 0, requests = 0;
+};
+
+struct LaunchRecord {
+  uint64_t id = 0;
+  Names names;
+  uint64_t device = 0, context = 0, stream = 0;
+  Shape shape;
+  std::vector<std::string_view> nvtx;
+  bool graph = false;
+  bool measured = false;
+  std::optional<uint64_t> start_ns, registers, static_shared_bytes, dynamic_shared_bytes;
+  Value duration_ns;
+  std::vector<NamedValue> metrics, counters;
+  std::vector<LineEntry> lines;
+};
+
+struct KernelRecord {
+  Names names;
+  uint64_t launches = 0, measured = 0;
+  Value device_launches;
+  Timing timing;
+  const char* untimed = nullptr;  // why there is no time, where the record says
+  double host_ns = 0;
+  uint64_t host_timed = 0;
+  std::vector<NamedValue> metrics, counters;
+};
+
+struct ShapeRecord {
+  std::string_view mangled;
+  Shape shape;
+  uint64_t launches = 0;
+  Timing timing;
+};
+
+struct RangeRecord {
+  std::string name;
+  uint64_t calls = 0, launches = 0;
+  double cpu_ns = 0;
+  Timing timing;  // without minimum and maximum
+};
+
+// A `copy` or an `api` record.
+struct CallTotals {
+  std::string name;
+  uint64_t calls = 0;
+  double bytes = 0;
+  Timing timing;
+};
+
+struct TransferRecord {
+  std::string_view name;
+  uint64_t device = 0, context = 0, stream = 0, bytes = 0;
+  std::optional<uint64_t> start_ns;
+  Value duration_ns;
+};
+
+struct CallRecord {
+  std::string_view name;
+  uint64_t thread = 0;
+  std::optional<uint64_t> start_ns;
+  Value duration_ns;
+};
+
+struct Notice {
+  std::string code, message;
+
+  bool operator==(const Notice&) const = default;
+};
+
+struct EndRecord {
+  uint64_t launches = 0, dropped = 0;
+  Value wall_ns;
+};
+
+// Sees each record in file order. Totals come again and again: for each key the last one stands.
+class RecordVisitor {
+ public:
+  virtual ~RecordVisitor() = default;
+
+  virtual void on_run(const RunRecord&) {}
+  virtual void on_device(const DeviceRecord&) {}
+  virtual void on_launch(const LaunchRecord&) {}
+  virtual void on_kernel(const KernelRecord&) {}
+  virtual void on_shape(const ShapeRecord&) {}
+  virtual void on_range(const RangeRecord&) {}
+  virtual void on_copy(const CallTotals&) {}
+  virtual void on_api(const CallTotals&) {}
+  virtual void on_transfer(const TransferRecord&) {}
+  virtual void on_call(const CallRecord&) {}
+  virtual void on_notice(const Notice&) {}
+  virtual void on_end(const EndRecord&) {}
+  // After the last record of each process, whether or not that was `end`.
+  virtual void after_process() {}
+};
+
+}  // namespace warptally::report

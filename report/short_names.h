@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warptally::report {
+
+// In characters, not bytes.
+size_t text_width(std::string_view text);
+
+// At most `width` characters, with "..." in the middle for what is cut.
+std::string elide(std::string_view text, size_t width);
+
+// A C++ signature's qualified name with its template arguments: no return type and no parameters.
+std::string_view without_parameters(std::string_view signature);
+
+// C++ signatures in at most `width` characters each. Equal names stay equal, and different ones different:
+// instances of one template keep the arguments that tell them apart.
+std::vector<std::string> shorten_names(std::span<const std::string> signatures, size_t width);
+
+}  // namespace warptally::report

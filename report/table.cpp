@@ -1,0 +1,42 @@
+#include "report/table.h"
+
+#include <sys/ioctl.h>
+
+#include <cstdlib>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "report/data_formats.h"
+#include "report/text_formats.h"
+
+namespace warptally::report {
+
+Format parse_format(std::string_view name) {
+  if (name == "table") return Format::Table;
+  if (name == "csv") return Format::Csv;
+  if (name == "json") return Format::Json;
+  if (name == "markdown") return Format::Markdown;
+  throw UsageError("'" + std::string(name) + "' is not a format. Use table, csv, json or markdown.");
+}
+
+void render(std::ostream& out, const Table& table, Format format, size_t width) {
+  switch (format) {
+    case Format::Table:
+      return write_terminal(out, table, width);
+    case Format::Markdown:
+      return write_markdown(out, table);
+    case Format::Csv:
+      return write_csv(out, table);
+    case Format::Json:
+      return write_json(out, table);
+  }
+}
+
+size_t terminal_width(int descriptor) {
+  constexpr size_t kWide = 140;
+  if (winsize size{}; ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) return size.ws_col;
+  const char* columns = std::getenv("COLUMNS");
+  return parse_count(columns != nullptr ? columns : "").value_or(kWide);
+}
+
+}  // namespace warptally::report

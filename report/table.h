@@ -1,0 +1,58 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/metrics/plan.h"
+#include "report/units.h"
+
+namespace warptally::report {
+
+// People (table, Markdown) see the columns that have a title; programs (CSV, JSON) those that have a key.
+struct Column {
+  std::string key;
+  std::string title;
+  Unit unit = Unit::Text;
+};
+
+// Text, a number, an unknown with its reason, or by default nothing. It takes users' text as it is.
+struct Cell {
+  enum Mark { Exact, Estimate, AtLeast };
+
+  std::string text;
+  std::optional<double> number;
+  const char* missing = nullptr;
+  Mark mark = Exact;
+
+  Cell() = default;
+  Cell(std::string words) : text(std::move(words)) {}
+  Cell(const char* words) : text(words) {}
+  Cell(double value, Mark how = Exact) : number(value), mark(how) {}
+  Cell(uint64_t count, Mark how = Exact) : Cell(static_cast<double>(count), how) {}
+  Cell(const Value& value, Mark how = Exact) : missing(value.missing) {
+    if (missing == nullptr) *this = Cell(value.number, how);
+  }
+};
+
+struct Table {
+  std::string title;  // for people, as the notes are
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+  std::vector<std::string> notes;
+};
+
+enum class Format { Table, Csv, Json, Markdown };
+
+// From "table", "csv", "json" or "markdown". Throws UsageError.
+Format parse_format(std::string_view name);
+
+// People get a dash for an unknown, with footnotes on the reasons and marks; programs get a `missing` column.
+// A terminal table shortens its Unit::KernelName columns to fit `width`.
+void render(std::ostream& out, const Table& table, Format format, size_t width = 120);
+
+// The width of the terminal behind a file descriptor, else $COLUMNS, else that of a wide one.
+size_t terminal_width(int descriptor);
+
+}  // namespace warptally::report

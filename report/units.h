@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warptally::report {
+
+// What a column holds, which decides how people see it. Programs get the plain number.
+enum class Unit { Text, KernelName, Count, Percent, Nanoseconds, Bytes, Number };
+
+std::string format_number(double value, Unit unit);
+
+// Every digit that is needed to read the same number back, and no exponent on a whole number.
+std::string exact_number(double value);
+
+// A finite decimal number and nothing else.
+std::optional<double> parse_number(std::string_view text);
+
+// Numbers by value and before other text.
+bool natural_less(std::string_view left, std::string_view right);
+
+}  // namespace warptally::report
