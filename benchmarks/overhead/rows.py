@@ -1,0 +1,206 @@
+"""What is compared: each row is one workload under several tools, with its targets."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# What `-m efficiency` collects.
+EFFICIENCY = [
+    f"smsp__sass_{counter}_mem_global_op_{operation}.sum"
+    for operation in ("ld", "st", "ldgsts", "red", "atom")
+    for counter in ("data_bytes", "l1tex_t_sectors_pipe_lsu")
+]
+# Five passes on GH100.
+FIVE_PASSES = [
+    *EFFICIENCY[:4],
+    "gpu__time_duration.sum",
+    "dram__bytes_read.sum",
+    "dram__bytes_write.sum",
+    "l1tex__t_sector_hit_rate.pct",
+    "lts__t_sector_hit_rate.pct",
+    "sm__warps_active.avg.pct_of_peak_sustained_active",
+    "sm__inst_executed.sum",
+    "sm__inst_issued.sum",
+    *(
+        f"sm__inst_executed_pipe_{pipe}.sum"
+        for pipe in ("adu", "alu", "cbu", "fma", "fp64", "lsu", "tex", "uniform", "xu")
+    ),
+]
+MODULES, KERNELS_EACH = 60, 100
+
+
+@dataclass(frozen=True)
+class Case:
+    """One tool on one workload."""
+
+    name: str
+    tool: Literal["native", "ncu", "warptally"]
+    options: str = ""
+    timed: int = 1  # launches or steps
+    # How many launches the tool must have measured by the end: all, one of each kernel or more, none,
+    # or some in the warm-up and none after it.
+    measures: Literal["all", "each", "none", "warm-up"] = "each"
+    passes: int | None = None
+    most_repeats: int = 100
+    limit_seconds: int = 60
+
+
+@dataclass(frozen=True)
+class Target:
+    """The best of `cases` is at most `limit`: as a multiple of `against`, or else in the row's unit.
+
+    With `above`, that case's cost is first taken from both sides.
+    """
+
+    cases: tuple[str, ...]
+    limit: float
+    against: str | None = "native"
+    above: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    method: str
+    workload: Literal["tiny", "streaming", "distinct", "train"]
+    quantity: Literal["launch", "step", "process", "memory"]
+    cases: list[Case]
+    targets: list[Target]
+    warm_up: int = 0
+
+
+def native(timed: int = 1, most_repeats: int = 100) -> Case:
+    return Case("native", "native", timed=timed, most_repeats=most_repeats)
+
+
+def ncu(timed: int = 1, most_repeats: int = 2, metrics: list[str] = EFFICIENCY, limit: int = 60) -> Case:
+    options = f"--metrics {','.join(metrics)}"
+    return Case("ncu", "ncu", options, timed, "all", most_repeats=most_repeats, limit_seconds=limit)
+
+
+def ncu_sampled(timed: int) -> Case:
+    options = f"--metrics {','.join(EFFICIENCY)} --filter-mode per-launch-config --launch-count 1"
+    return Case("ncu, first of each shape", "ncu", options, timed, most_repeats=1, limit_seconds=45)
+
+
+def defaults(timed: int = 1, most_repeats: int = 100) -> Case:
+    return Case("defaults", "warptally", "", timed, most_repeats=most_repeats)
+
+
+def every_launch(engine: str, timed: int = 1, most_repeats: int = 100) -> Case:
+    options = f"--engine {engine} --sample all"
+    return Case(f"{engine}, all", "warptally", options, timed, "all", most_repeats=most_repeats)
+
+
+ROWS = [
+    Row(
+        "tiny",
+        "Tiny launches",
+        "One block copies 256 floats. Left out: CUDA's start and the first 4 launches.",
+        "tiny",
+        "launch",
+        [
+            native(100_000),
+            defaults(100_000),
+            Case("timing alone", "warptally", "-m none", 100_000, "none"),
+            Case("filtered out", "warptally", "-k opening", 100_000, "warm-up"),
+            every_launch("counters", 2_000),
+            every_launch("instrument", 50_000),
+            ncu(100),
+            ncu_sampled(5_000),
+        ],
+        [
+            Target(("defaults",), 1.35),
+            Target(("timing alone",), 1.35),
+            Target(("filtered out",), 1.6),
+            Target(("counters, all",), 1 / 15, "ncu"),
+            Target(("counters, all",), 1 / 30, "ncu"),
+            Target(("instrument, all",), 3),
+            Target(("instrument, all",), 2),
+            Target(("instrument, all",), 1 / 300, "ncu"),
+            Target(("instrument, all",), 1 / 1000, "ncu"),
+        ],
+        warm_up=3,
+    ),
+    Row(
+        "passes",
+        "Tiny launches, with metrics that take five passes",
+        "Both tools get the same PerfWorks names. Left out: CUDA's start and the first 2 launches.",
+        "tiny",
+        "launch",
+        [
+            Case(
+                "counters, all", "warptally", f"--sample all -m {','.join(FIVE_PASSES)}", 20, "all", passes=5
+            ),
+            ncu(10, metrics=FIVE_PASSES),
+        ],
+        [Target(("counters, all",), 1 / 3, "ncu")],
+        warm_up=1,
+    ),
+    Row(
+        "training",
+        "PyTorch training, 1,000 steps",
+        "Timed from the first step, with every measured launch in it. Left out: building the model.",
+        "train",
+        "step",
+        [native(1000, most_repeats=2), defaults(1000, most_repeats=2), ncu_sampled(1000)],
+        [Target(("defaults",), 1.3), Target(("defaults",), 1.1)],
+    ),
+    Row(
+        "step",
+        "A PyTorch step, with every launch measured",
+        "Left out: building the model, and the first 2 steps.",
+        "train",
+        "step",
+        [native(50), every_launch("instrument", 20), every_launch("counters", 3, 1), ncu(1, most_repeats=1)],
+        [Target(("instrument, all",), 10), Target(("instrument, all",), 5)],
+        warm_up=2,
+    ),
+    Row(
+        "streaming",
+        "A streaming kernel of about 1 ms, 1,000 launches",
+        "Timed from the first launch, with every measured launch in it. Left out: CUDA's start.",
+        "streaming",
+        "launch",
+        [native(1000), defaults(1000), ncu_sampled(1000)],
+        [Target(("defaults",), 1.15)],
+    ),
+    Row(
+        "unmeasured",
+        "The streaming kernel's unmeasured launches, under the instrumenting engine",
+        "Launches 201 to 380, which the default sampling passes over.",
+        "streaming",
+        "launch",
+        [native(180), Case("instrument", "warptally", "--engine instrument", 180, "warm-up")],
+        [Target(("instrument",), 1.05)],
+        warm_up=200,
+    ),
+    Row(
+        "distinct",
+        "6,000 distinct kernels, once each",
+        f"The whole command, with nothing left out. The kernels come as {MODULES} cubins.",
+        "distinct",
+        "process",
+        [native(0), every_launch("counters", 0, 1), every_launch("instrument", 0), ncu(0, 1, limit=240)],
+        [Target(("counters, all", "instrument, all"), 1 / 20, "ncu")],
+    ),
+    Row(
+        "startup",
+        "One kernel",
+        "The whole command, with nothing left out.",
+        "tiny",
+        "process",
+        [native(), defaults(), every_launch("instrument"), ncu(most_repeats=100)],
+        [Target(("defaults",), 1 / 3, "ncu", above="native")],
+    ),
+    Row(
+        "memory",
+        "Host memory, over 6,000 distinct kernels and 50,000 tiny launches",
+        "The peak of the heap blocks that libwarptally's code asked for, plus its resident pages, plus all "
+        "pinned and shared memory above the native run's. Peak RSS also holds NVIDIA's libraries.",
+        "distinct",
+        "memory",
+        [native(50_000, 1), defaults(50_000, 1), every_launch("instrument", 50_000, 1)],
+        [Target((case,), 64, None, above="native") for case in ("defaults", "instrument, all")],
+    ),
+]
