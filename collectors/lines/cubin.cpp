@@ -1,0 +1,87 @@
+#include "collectors/lines/cubin.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+#include "collectors/lines/byte_reader.h"
+
+namespace warptally::lines {
+namespace {
+
+class Elf {
+ public:
+  explicit Elf(std::string_view bytes) : bytes_(bytes), header_(ByteReader(bytes).fixed<Elf64_Ehdr>()) {
+    if (!bytes.starts_with(ELFMAG) || header_.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header_.e_machine != EM_CUDA) {
+      throw DamagedCubin("not a 64-bit cubin");
+    }
+    ByteReader table(bytes, header_.e_shoff);
+    for (int i = 0; i < header_.e_shnum; ++i) sections_.push_back(table.fixed<Elf64_Shdr>());
+  }
+
+  const std::vector<Elf64_Shdr>& sections() const { return sections_; }
+
+  const Elf64_Shdr& section(uint64_t index) const {
+    if (index >= sections_.size()) throw DamagedCubin("no such section");
+    return sections_[index];
+  }
+
+  std::string_view content(const Elf64_Shdr& section) const {
+    return ByteReader(bytes_, section.sh_offset).take(section.sh_size);
+  }
+
+  std::string_view text(uint64_t string_table, uint64_t offset) const {
+    return ByteReader(content(section(string_table)), offset).text();
+  }
+
+  std::string_view name(const Elf64_Shdr& section) const { return text(header_.e_shstrndx, section.sh_name); }
+
+ private:
+  std::string_view bytes_;
+  Elf64_Ehdr header_;
+  std::vector<Elf64_Shdr> sections_;
+};
+
+bool is_defined(const Elf64_Sym& symbol) {
+  return symbol.st_shndx != SHN_UNDEF && symbol.st_shndx < SHN_LORESERVE;
+}
+
+void read_functions(const Elf& elf, const Elf64_Shdr& symbols, Cubin& cubin) {
+  for (ByteReader table(elf.content(symbols)); !table.done();) {
+    const auto symbol = table.fixed<Elf64_Sym>();
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !is_defined(symbol)) continue;
+    cubin.functions.push_back(
+        {elf.text(symbols.sh_link, symbol.st_name), {symbol.st_shndx, symbol.st_value}, symbol.st_size});
+  }
+}
+
+void read_addresses(const Elf& elf, const Elf64_Shdr& relocations, Cubin& cubin) {
+  const auto symbols = elf.content(elf.section(relocations.sh_link));
+  for (ByteReader table(elf.content(relocations)); !table.done();) {
+    const auto entry = table.fixed<Elf64_Rel>();
+    ByteReader place(cubin.debug_line, entry.r_offset);
+    const char* position = place.position();
+    const auto addend = (relocations.sh_type == SHT_RELA ? table : place).fixed<uint64_t>();
+    const auto symbol = ByteReader(symbols, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym)).fixed<Elf64_Sym>();
+    if (is_defined(symbol)) cubin.addresses[position] = {symbol.st_shndx, symbol.st_value + addend};
+  }
+}
+
+}  // namespace
+
+Cubin::Cubin(std::string_view bytes) {
+  const Elf elf(bytes);
+  const auto& sections = elf.sections();
+  const auto found = std::ranges::find(sections, ".debug_line", [&](auto& each) { return elf.name(each); });
+  if (found == sections.end()) return;
+  debug_line = elf.content(*found);
+
+  for (const auto& section : sections) {
+    const bool relocates = section.sh_type == SHT_REL || section.sh_type == SHT_RELA;
+    if (relocates && section.sh_info == found - sections.begin()) read_addresses(elf, section, *this);
+    if (section.sh_type == SHT_SYMTAB) read_functions(elf, section, *this);
+  }
+}
+
+}  // namespace warptally::lines

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace warptally::lines {
+
+// A place in a cubin's code. Each kernel has a section of its own, whose addresses start at 0.
+struct CodeAddress {
+  uint32_t section = 0;
+  uint64_t offset = 0;
+
+  auto operator<=>(const CodeAddress&) const = default;
+};
+
+struct CubinFunction {
+  std::string_view symbol;
+  CodeAddress start;
+  uint64_t size = 0;
+};
+
+// The parts of a cubin that say where its code came from. They point into its bytes.
+struct Cubin {
+  // Throws DamagedCubin.
+  explicit Cubin(std::string_view bytes);
+
+  std::vector<CubinFunction> functions;
+  std::string_view debug_line;  // empty without line information
+  // The addresses in `debug_line`, by the position of each, with their relocations applied.
+  std::unordered_map<const char*, CodeAddress> addresses;
+};
+
+}  // namespace warptally::lines
