@@ -18,26 +18,50 @@ CounterConfig::CounterConfig(const Api& api, const std::string& chip, std::span<
   });
 }
 
-bool CounterConfig::has(const std::string& name) const {
-  const size_t dot = name.find('.');
-  if (dot == std::string::npos) return false;
-  const std::string base = name.substr(0, dot);
+std::vector<std::string> CounterConfig::chips(const Api& api) {
+  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params);
+  CUPTI_CHECKED(api, cuptiProfilerHostGetSupportedChips, &params);
+  return {params.ppChipNames, params.ppChipNames + params.numChips};
+}
+
+std::vector<std::string> CounterConfig::base_names() const {
+  std::vector<std::string> names;
+  for (const auto type : {CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_RATIO, CUPTI_METRIC_TYPE_THROUGHPUT}) {
+    auto params = CUPTI_PARAMS(CUpti_Profiler_Host_GetBaseMetrics_Params);
+    params.pHostObject = host_.get();
+    params.metricType = type;
+    CUPTI_CHECKED(api_, cuptiProfilerHostGetBaseMetrics, &params);
+    names.insert(names.end(), params.ppMetricNames, params.ppMetricNames + params.numMetrics);
+  }
+  return names;
+}
+
+std::optional<CounterConfig::Description> CounterConfig::describe(const std::string& base) const {
   auto properties = CUPTI_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params);
   properties.pHostObject = host_.get();
   properties.pMetricName = base.c_str();
-  if (api_.cuptiProfilerHostGetMetricProperties(&properties) != CUPTI_SUCCESS) return false;
+  if (api_.cuptiProfilerHostGetMetricProperties(&properties) != CUPTI_SUCCESS) return std::nullopt;
+  const auto text = [](const char* words) { return words == nullptr ? "" : words; };
+  Description description{text(properties.pDescription), text(properties.pDimUnit)};
 
   auto suffixes = CUPTI_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params);
   suffixes.pHostObject = host_.get();
   suffixes.metricType = properties.metricType;
   suffixes.pMetricName = base.c_str();
   CUPTI_CHECKED(api_, cuptiProfilerHostGetSubMetrics, &suffixes);
-  return std::any_of(suffixes.ppSubMetrics, suffixes.ppSubMetrics + suffixes.numOfSubmetrics,
-                     [&](const char* suffix) { return name.compare(dot, std::string::npos, suffix) == 0; });
+  description.suffixes.assign(suffixes.ppSubMetrics, suffixes.ppSubMetrics + suffixes.numOfSubmetrics);
+  return description;
+}
+
+bool CounterConfig::has(const std::string& name) const {
+  const std::string base = base_of(name);
+  const auto description = describe(base);
+  return description && std::ranges::count(description->suffixes, name.substr(base.size())) != 0;
 }
 
 void CounterConfig::schedule(std::vector<std::string> names) {
   names_ = std::move(names);
+  if (names_.empty()) return;
   for (const auto& name : names_) name_pointers_.push_back(name.c_str());
 
   auto add = CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params);

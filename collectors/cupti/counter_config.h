@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,19 @@ class CounterConfig {
  public:
   // Throws VendorError if the chip is unknown. `availability` is the image of a GPU in hand, if any.
   CounterConfig(const Api& api, const std::string& chip, std::span<const uint8_t> availability = {});
+
+  // The chips that this copy of CUPTI knows.
+  static std::vector<std::string> chips(const Api& api);
+
+  // What PerfWorks says of a base name, such as `sm__cycles_active`.
+  struct Description {
+    std::string text;
+    std::string unit;
+    std::vector<std::string> suffixes;  // each with its leading dot
+  };
+  std::vector<std::string> base_names() const;
+  std::optional<Description> describe(const std::string& base) const;
+  static std::string base_of(const std::string& name) { return name.substr(0, name.find('.', name.find("__"))); }
 
   // Whether the chip has this full name, such as `sm__cycles_active.sum`.
   bool has(const std::string& name) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/embedded.h"
+#include "core/text.h"
 
 WARPTALLY_EMBEDDED(catalogue_table)
 
@@ -23,7 +24,7 @@ std::vector<CatalogueEntry> read_table() {
   while (!table.empty()) {
     auto row = take_until(table, '\n');
     const auto cell = [&row] { return take_until(row, '\t'); };
-    entries.push_back({cell(), cell(), cell(), cell(), cell() == "yes", cell(), cell(), cell()});
+    entries.push_back({cell(), cell(), cell(), cell(), cell() == "yes", cell(), cell(), cell(), cell()});
   }
   return entries;
 }
@@ -68,7 +69,7 @@ const CatalogueEntry* find_entry(std::string_view name) {
 std::vector<const CatalogueEntry*> set_members(std::string_view set) {
   std::vector<const CatalogueEntry*> members;
   for (const auto& entry : catalogue()) {
-    if (!set.empty() && entry.set == set) members.push_back(&entry);
+    if (std::ranges::count(split(entry.sets, ","), set) != 0) members.push_back(&entry);
   }
   return members;
 }
@@ -76,13 +77,17 @@ std::vector<const CatalogueEntry*> set_members(std::string_view set) {
 std::vector<std::string> set_names() {
   std::vector<std::string> names;
   for (const auto& entry : catalogue()) {
-    if (!entry.set.empty() && std::ranges::count(names, entry.set) == 0) names.emplace_back(entry.set);
+    for (const auto& set : split(entry.sets, ",")) add_once(names, set);
   }
   return names;
 }
 
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
 bool is_link_counter(std::string_view name) {
-  return name.starts_with("pcie__") || name.starts_with("nvlrx__") || name.starts_with("nvltx__");
+  return name.starts_with("pcie__") || name.starts_with("nvlrx__") || name.starts_with("nvltx__") || name.starts_with("ctc__");
 }
 
 }  // namespace warptally

@@ -12,7 +12,7 @@ struct CatalogueEntry {
   std::string_view name;
   std::string_view kind;  // "metric", "event", "variable", or "metric,event"
   std::string_view unit;
-  std::string_view set;
+  std::string_view sets;  // separated by commas
   bool checked = false;  // on a GPU, against ncu or a kernel with a known answer
   // Where the value comes from. Records keep the first three in `counters` under the entry's own name.
   //   either, hardware, instrument: the engine that counts it
@@ -22,6 +22,7 @@ struct CatalogueEntry {
   //   none: nothing on today's GPUs
   std::string_view source;
   std::string_view formulas;  // separated by '|': a chip takes the first whose counters it has
+  std::string_view nvprof_label;  // the "Metric Description" that parsers look for, where it is not the name in capitals
   std::string_view meaning;
 
   bool is_counter() const { return source == "either" || source == "hardware" || source == "instrument"; }
@@ -40,7 +41,9 @@ std::vector<std::string> set_names();
 // Such as `sm__cycles_active.sum`. Only a chip can say whether it exists.
 inline bool is_perfworks_name(std::string_view name) { return name.find("__") != std::string_view::npos; }
 
-// Whether a PerfWorks name counts PCIe or NVLink traffic, which cannot be collected beside other counters.
+// Whether a PerfWorks name counts PCIe, NVLink or chip-to-chip traffic. Only time can be collected beside it.
 bool is_link_counter(std::string_view name);
+
+void add_once(std::vector<std::string>& names, const std::string& name);
 
 }  // namespace warptally

@@ -79,22 +79,17 @@ Expansion Expander::expand_entry(const CatalogueEntry& entry) {
 
 Expansion Expander::expand_counter(const CatalogueEntry& entry) {
   const std::string name(entry.name);
-  if (entry.source != "hardware" && target_.engine != EngineKind::Counters) {
-    inputs_[name] = name;
-  } else if (entry.source == "instrument") {
-    return lacking("other_engine");
-  } else if (name == "gputime" && target_.engine == EngineKind::Auto) {
-    inputs_[name] = name;
-  } else {
-    auto inputs = first_alternative(entry);
-    if (inputs.missing != nullptr) return inputs;
-    inputs_[name] = inputs.text;
-  }
+  if (entry.source == "instrument" && target_.engine == EngineKind::Counters) return lacking("other_engine");
+  const bool by_patch = entry.source == "instrument" ||
+                        (entry.source == "either" && target_.engine == EngineKind::Instrument);
+  const Expansion inputs = by_patch ? Expansion{name} : first_alternative(entry);
+  if (inputs.missing != nullptr) return lacking(inputs.missing);
+  inputs_[name] = target_.engine == EngineKind::Auto ? name : inputs.text;
   return {name, {name}};
 }
 
 Expansion Expander::expand_perfworks(const std::string& name) {
-  if (name.find('.') == std::string::npos) {
+  if (name.find('.', name.find("__")) == std::string::npos) {
     refuse(fmt::format(
         "the PerfWorks name {0} needs a suffix, such as {0}.sum. `warptally metrics {0}` lists them.", name));
   }
@@ -121,9 +116,7 @@ Expansion Expander::combine(const Formula& formula,
     const Expansion& inner = part(name);
     if (whole.missing == nullptr) whole.missing = inner.missing;
     whole.depth = std::max(whole.depth, inner.depth);
-    for (const auto& counter : inner.counters) {
-      if (std::ranges::count(whole.counters, counter) == 0) whole.counters.push_back(counter);
-    }
+    for (const auto& counter : inner.counters) add_once(whole.counters, counter);
   }
   if (whole.missing != nullptr) return {"", {}, whole.missing, whole.depth};
   whole.text = formula.substituted(

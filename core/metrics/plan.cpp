@@ -8,9 +8,7 @@
 namespace warptally {
 namespace {
 
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (std::ranges::count(names, name) == 0) names.push_back(name);
-}
+bool displaces_links(const std::string& counter) { return counter != "gputime" && !is_link_counter(counter); }
 
 PlannedMetric describe(const std::string& name, const Definitions& definitions) {
   if (const auto* definition = definitions.find(name)) {
@@ -55,7 +53,7 @@ void MetricPlan::Compiled::choose_metrics(const MetricRequest::Parsed& request, 
                                           bool one_run) {
   const bool links_must_yield =
       one_run && std::ranges::any_of(request.wanted, [&](const auto& wanted) {
-        return !std::ranges::all_of(expander.expand(wanted.name).counters, is_link_counter);
+        return std::ranges::any_of(expander.expand(wanted.name).counters, displaces_links);
       });
   std::vector<std::string> used;
   for (const auto& wanted : request.wanted) {

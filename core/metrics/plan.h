@@ -19,7 +19,7 @@ struct Value {
 
 // Where the metrics will be collected.
 struct MetricTarget {
-  // Auto stands for several runs joined. There `gputime` and the instrumenting engine's counters are inputs.
+  // Auto stands for several runs joined. There the inputs are the counters themselves.
   EngineKind engine = EngineKind::Counters;
   std::string chip;  // such as GH100; empty under the instrumenting engine
   int sm_count = 0;

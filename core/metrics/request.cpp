@@ -69,9 +69,7 @@ void note_needs(Parsed& parsed, const std::string& counter) {
 }
 
 void note_typed(Parsed& parsed, const std::string& name) {
-  if (is_perfworks_name(name) && std::ranges::count(parsed.perfworks_names, name) == 0) {
-    parsed.perfworks_names.push_back(name);
-  }
+  if (is_perfworks_name(name)) add_once(parsed.perfworks_names, name);
 }
 
 void remark_on_lines(Parsed& parsed, const Definition& definition) {
