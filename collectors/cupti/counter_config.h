@@ -29,7 +29,9 @@ class CounterConfig {
   };
   std::vector<std::string> base_names() const;
   std::optional<Description> describe(const std::string& base) const;
-  static std::string base_of(const std::string& name) { return name.substr(0, name.find('.', name.find("__"))); }
+  static std::string base_of(const std::string& name) {
+    return name.substr(0, name.find('.', name.find("__")));
+  }
 
   // Whether the chip has this full name, such as `sm__cycles_active.sum`.
   bool has(const std::string& name) const;

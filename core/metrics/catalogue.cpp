@@ -87,7 +87,8 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
 }
 
 bool is_link_counter(std::string_view name) {
-  return name.starts_with("pcie__") || name.starts_with("nvlrx__") || name.starts_with("nvltx__") || name.starts_with("ctc__");
+  return name.starts_with("pcie__") || name.starts_with("nvlrx__") || name.starts_with("nvltx__") ||
+         name.starts_with("ctc__");
 }
 
 }  // namespace warptally

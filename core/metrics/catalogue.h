@@ -13,7 +13,7 @@ struct CatalogueEntry {
   std::string_view kind;  // "metric", "event", "variable", or "metric,event"
   std::string_view unit;
   std::string_view sets;  // separated by commas
-  bool checked = false;  // on a GPU, against ncu or a kernel with a known answer
+  bool checked = false;   // on a GPU, against ncu or a kernel with a known answer
   // Where the value comes from. Records keep the first three in `counters` under the entry's own name.
   //   either, hardware, instrument: the engine that counts it
   //   device: a property of the GPU
@@ -22,7 +22,8 @@ struct CatalogueEntry {
   //   none: nothing on today's GPUs
   std::string_view source;
   std::string_view formulas;  // separated by '|': a chip takes the first whose counters it has
-  std::string_view nvprof_label;  // the "Metric Description" that parsers look for, where it is not the name in capitals
+  std::string_view
+      nvprof_label;  // the "Metric Description" that parsers look for, where it is not the name in capitals
   std::string_view meaning;
 
   bool is_counter() const { return source == "either" || source == "hardware" || source == "instrument"; }

@@ -80,8 +80,8 @@ Expansion Expander::expand_entry(const CatalogueEntry& entry) {
 Expansion Expander::expand_counter(const CatalogueEntry& entry) {
   const std::string name(entry.name);
   if (entry.source == "instrument" && target_.engine == EngineKind::Counters) return lacking("other_engine");
-  const bool by_patch = entry.source == "instrument" ||
-                        (entry.source == "either" && target_.engine == EngineKind::Instrument);
+  const bool by_patch =
+      entry.source == "instrument" || (entry.source == "either" && target_.engine == EngineKind::Instrument);
   const Expansion inputs = by_patch ? Expansion{name} : first_alternative(entry);
   if (inputs.missing != nullptr) return lacking(inputs.missing);
   inputs_[name] = target_.engine == EngineKind::Auto ? name : inputs.text;
