@@ -90,7 +90,7 @@ std::vector<std::string> find_perfworks_names(const std::string& pattern, const 
   const Search search(whole_name ? cupti::CounterConfig::base_of(pattern) : pattern);
   auto names = chip.counters().base_names();
   std::erase_if(names, [&](const auto& name) { return !search.matches(name); });
-  std::ranges::stable_sort(names, {}, &std::string::size);
+  std::ranges::stable_sort(names, {}, [](const auto& name) { return name.size(); });
   return names;
 }
 
@@ -136,7 +136,7 @@ void explain_matches(const std::string& pattern, const ChipModel* chip, const Me
   if (is_set) pages.list(pattern);
   for (const auto* entry : entries) pages.entry(*entry);
   if (entries.empty() || is_perfworks_name(pattern) || others.size() <= kFew) {
-    for (const auto& name : others) pages.perfworks(name, others.size() <= kFew || name == others.front());
+    for (const auto& name : others) pages.perfworks(name, entries.empty() && name == others.front());
   } else {
     pages.paragraph(
         fmt::format("{} PerfWorks names match too, such as {}. A pattern with '__' in it lists them: "

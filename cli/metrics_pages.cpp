@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ostream>
+#include <sstream>
+#include <utility>
 
 #include "core/metrics/formula.h"
 #include "core/text.h"
@@ -12,7 +13,8 @@
 namespace warptally::cli {
 namespace {
 
-constexpr size_t kIndent = 11;
+constexpr size_t kIndent = 12;
+constexpr size_t kNarrowest = 40;
 
 bool chip_has(const std::string& name, const MetricTarget& target) {
   return MetricPlan(MetricRequest::parse({&name, 1}, {}, {}), target).metrics().front().missing == nullptr;
@@ -29,7 +31,12 @@ std::string_view engines_of(const MetricRequest& request) {
 void MetricPages::paragraph(std::string_view text) const { report::write_wrapped(out_, text, width_, 0); }
 
 void MetricPages::field(std::string_view label, std::string_view text) const {
-  report::write_wrapped(out_, fmt::format("  {:<{}}{}", label, kIndent - 2, text), width_, kIndent);
+  if (text.empty()) return;
+  std::ostringstream wrapped;
+  report::write_wrapped(wrapped, text, std::max(width_, kNarrowest) - kIndent, 0);
+  for (const auto& line : split(wrapped.str(), "\n")) {
+    out_ << fmt::format("  {:<{}}{}\n", std::exchange(label, ""), kIndent - 2, line);
+  }
 }
 
 MetricPlan MetricPages::plan_of(const std::string& list) const {
