@@ -1,0 +1,21 @@
+# The cubins that line_table_test.cpp reads.
+function(test_cubin name source)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  add_custom_command(OUTPUT ${name}.cubin
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -cubin ${ARGN} ${source} -o ${name}.cubin DEPENDS ${source} VERBATIM)
+  set(cubins ${cubins} ${name}.cubin PARENT_SCOPE)
+endfunction()
+
+# Turing's relocations keep their addends in place; the newest cubins have a second set of sections.
+set(newest 120)
+if(CUDAToolkit_VERSION VERSION_LESS 12.8)
+  set(newest 90)
+endif()
+test_cubin(oldest inlined.cu -arch=sm_75 -lineinfo)
+test_cubin(newest inlined.cu -arch=sm_${newest} -lineinfo)
+test_cubin(debug inlined.cu -arch=sm_90 -G)
+test_cubin(bare inlined.cu -arch=sm_90)
+test_cubin(python python.ptx -arch=sm_90 -lineinfo)
+
+add_custom_target(test_cubins DEPENDS ${cubins})
+add_dependencies(collectors_tests test_cubins)
