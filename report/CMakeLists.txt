@@ -1,3 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(warptally_report STATIC ${sources})
 target_link_libraries(warptally_report PUBLIC warptally_core PRIVATE deps::rapidjson)
+warptally_embed(warptally_report page_html page/page.html)
+warptally_embed(warptally_report page_css page/page.css)
+foreach(script elements charts table details main)
+  warptally_embed(warptally_report page_${script}_js page/${script}.js)
+endforeach()

@@ -14,11 +14,6 @@ constexpr std::array<std::string_view, 6> kTrafficCounters = {"gld_requested_byt
                                                               "gst_requested_bytes",   "gst_sectors",
                                                               "async_requested_bytes", "async_sectors"};
 
-Value mean(const Samples& samples) {
-  if (samples.count != 0) return {samples.sum / static_cast<double>(samples.count)};
-  return unknown(samples.missing != nullptr ? samples.missing : "not_recorded");
-}
-
 Value efficiency(const Tally& tally, std::initializer_list<Access> accesses) {
   double requested = 0, sectors = 0;
   for (const auto access : accesses) {
@@ -51,7 +46,8 @@ MetricBook::MetricBook() {
 size_t MetricBook::add_metric(std::string_view name, size_t guess) {
   const size_t index = metrics_.add(name, guess);
   if (index == entries_.size()) {
-    entries_.push_back({{std::string(name), name == kLoadEfficiency || name == kStoreEfficiency ? "%" : ""}});
+    entries_.push_back(
+        {{std::string(name), name == kLoadEfficiency || name == kStoreEfficiency ? "percent" : ""}});
   }
   return index;
 }
@@ -95,13 +91,13 @@ Value MetricBook::derive(size_t metric, const Tally& tally) const {
   if (formula) {
     std::vector<Value> operands;
     for (const auto& name : formula->names()) {
-      operands.push_back(mean(peek(tally.counters, counters_.find(name).value_or(counters().size()))));
+      operands.push_back(peek(tally.counters, counters_.find(name).value_or(counters().size())).mean());
     }
     if (const auto result = formula->evaluate(operands); !lacks(result, "not_recorded")) return result;
   }
   if (info.name == kLoadEfficiency && counted(tally, Load)) return efficiency(tally, {Load, AsyncCopy});
   if (info.name == kStoreEfficiency && counted(tally, Store)) return efficiency(tally, {Store});
-  return mean(peek(tally.metrics, metric));
+  return peek(tally.metrics, metric).mean();
 }
 
 Value MetricBook::value(size_t metric, const Tally& tally) const {
@@ -111,7 +107,7 @@ Value MetricBook::value(size_t metric, const Tally& tally) const {
     return unknown(tally.unmeasured != nullptr ? tally.unmeasured : "not_sampled");
   }
   const auto derived = derive(metric, tally);
-  if (known(derived)) return derived;
+  if (known(derived) || lacks(derived, "no_accesses")) return derived;
   // The records know better than the arithmetic why: no accesses, say, and not just a divisor of 0.
   return launches.missing != nullptr ? unknown(launches.missing) : derived;
 }

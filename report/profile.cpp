@@ -72,6 +72,8 @@ class ProfileBuilder : public RecordVisitor {
   void on_range(const RangeRecord& range) override { process_.ranges[range.name] = range; }
   void on_copy(const CallTotals& copy) override { process_.copies[copy.name] = copy; }
   void on_api(const CallTotals& call) override { process_.api[call.name] = call; }
+  void on_transfer(const TransferRecord& copy) override { note_start(copy.start_ns); }
+  void on_call(const CallRecord& call) override { note_start(call.start_ns); }
 
   void on_device(const DeviceRecord& device) override {
     for (const auto& metric : device.metrics) profile_.book.describe(metric);
@@ -97,6 +99,7 @@ class ProfileBuilder : public RecordVisitor {
     add_launch(launch, profile_.book,
                kernel.recorded(launch.shape, grouping_.shape || process_.shapes < kMostShapes));
     process_.shapes += kernel.shapes() - shapes;
+    note_start(launch.start_ns);
     if (by_launch_records_) add_to_ranges(index, launch);
   }
 
@@ -122,6 +125,10 @@ class ProfileBuilder : public RecordVisitor {
   }
 
  private:
+  void note_start(const std::optional<uint64_t>& start_ns) {
+    if (start_ns) profile_.earliest_ns = std::min(profile_.earliest_ns, *start_ns);
+  }
+
   // A `shape` record names its kernel by symbol alone, and may come first.
   size_t kernel_index(const Names& names) {
     const size_t index = symbols_.add(names.mangled);
@@ -140,8 +147,7 @@ class ProfileBuilder : public RecordVisitor {
   }
 
   void add_to_ranges(size_t kernel, const LaunchRecord& launch) {
-    const auto wanted = [&](std::string_view range) { return any_matches(selection_.ranges, range); };
-    if (!selection_.ranges.empty() && std::ranges::none_of(launch.nvtx, wanted)) return;
+    if (!selection_.takes_ranges(launch.nvtx)) return;
     std::set<std::string_view> ranges{""};
     if (grouping_.range && !launch.nvtx.empty()) ranges = {launch.nvtx.begin(), launch.nvtx.end()};
     for (const auto range : ranges) {
@@ -254,16 +260,11 @@ class ProfileBuilder : public RecordVisitor {
 
 }  // namespace
 
-bool Selection::takes(const KernelName& name) const {
-  const auto& text = name.as(name_base);
-  return (kernels.empty() || any_matches(kernels, text)) && !any_matches(excluded, text);
-}
-
 Profile load_profile(const Paths& paths, const Grouping& grouping, const Selection& selection,
                      OnDamage on_damage) {
-  Profile profile{grouping};
+  Profile profile{grouping, find_record_files(paths)};
   ProfileBuilder builder(profile, selection);
-  for (const auto& file : find_record_files(paths)) {
+  for (const auto& file : profile.files) {
     std::ranges::move(read_records(file, builder, on_damage), std::back_inserter(profile.warnings));
   }
   builder.finish();

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/kernel_name.h"
-#include "core/pattern.h"
 #include "report/metric_book.h"
 #include "report/reader.h"
+#include "report/selection.h"
 #include "report/tally.h"
 
 namespace warptally::report {
@@ -22,13 +22,7 @@ struct Grouping {
   bool rank = false;
   bool labels = false;
   std::vector<std::string> label_keys = {};  // with `labels`: only these, if there are any
-};
-
-struct Selection {
-  std::vector<Pattern> kernels, excluded, ranges;
-  NameBase name_base = NameBase::Function;
-
-  bool takes(const KernelName& name) const;
+  bool lines = false;                        // each row stands for its source lines
 };
 
 // One group of launches. The fields that the grouping does not use are empty.
@@ -47,6 +41,8 @@ struct Row {
   std::vector<Samples> process_metrics;
 };
 
+using Rows = std::vector<const Row*>;
+
 struct Process {
   RunRecord run;
   std::vector<DeviceRecord> devices;
@@ -55,7 +51,9 @@ struct Process {
 
 struct Profile {
   Grouping grouping;
+  Paths files;
   std::vector<Process> processes;
+  uint64_t earliest_ns = UINT64_MAX;  // the first start of a launch, copy or call
   MetricBook book;
   std::vector<Row> rows;                // in order of first appearance
   std::vector<CallTotals> copies, api;  // summed over the processes

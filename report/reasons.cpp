@@ -18,6 +18,7 @@ constexpr Reason kReasons[] = {
                      "(under the instrumenting engine, `--replay application` too)."},
     {"no_accesses", "the kernel makes no such access."},
     {"division_by_zero", "the formula's divisor was 0."},
+    {"overflow", "the formula's result is too large for a double."},
     {"not_timed", "no valid timestamps arrived."},
     {"not_sampled", "sampling picked no launch. Add `--sample all`."},
     {"not_traced", "CUPTI cannot see launches from other kernels on this GPU."},
@@ -37,6 +38,7 @@ constexpr Reason kReasons[] = {
     {"needs_replay", "the metrics need several passes. Drop `--replay none`."},
     {"needs_own_run", "PCIe and NVLink counters cannot be collected beside others. Give them a run of their own."},
     {"no_line_info", "the code has no line information. Build it with `-lineinfo`."},
+    {"not_closed", "the range was never closed."},
     {"not_recorded", "the records do not hold this."},
 };
 // clang-format on

@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 
 #include <cstdlib>
+#include <ostream>
+#include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -29,6 +31,15 @@ void render(std::ostream& out, const Table& table, Format format, size_t width) 
       return write_csv(out, table);
     case Format::Json:
       return write_json(out, table);
+  }
+}
+
+void render_all(std::ostream& out, std::span<const Table> tables, Format format, size_t width) {
+  const char* gap = "";
+  for (const auto& table : tables) {
+    if (table.rows.empty()) continue;
+    out << std::exchange(gap, "\n");
+    render(out, table, format, width);
   }
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <iosfwd>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +18,7 @@ struct Column {
   std::string key;
   std::string title;
   Unit unit = Unit::Text;
+  bool below = false;  // in a terminal, on a line of its own under the row
 };
 
 // Text, a number, an unknown with its reason, or by default nothing. It takes users' text as it is.
@@ -43,6 +47,24 @@ struct Table {
   std::vector<std::string> notes;
 };
 
+// Builds a table column by column, from one cell for each item.
+template <typename Item>
+class TableBuilder {
+ public:
+  explicit TableBuilder(std::span<const Item> items) : items_(items) { table.rows.resize(items.size()); }
+
+  void add(Column column, const std::function<Cell(const Item&)>& cell) {
+    table.columns.push_back(std::move(column));
+    for (size_t i = 0; i < items_.size(); ++i) table.rows[i].push_back(cell(items_[i]));
+  }
+  bool any(const std::function<bool(const Item&)>& holds) const { return std::ranges::any_of(items_, holds); }
+
+  Table table;
+
+ private:
+  std::span<const Item> items_;
+};
+
 enum class Format { Table, Csv, Json, Markdown };
 
 // From "table", "csv", "json" or "markdown". Throws UsageError.
@@ -51,6 +73,9 @@ Format parse_format(std::string_view name);
 // People get a dash for an unknown, with footnotes on the reasons and marks; programs get a `missing` column.
 // A terminal table shortens its Unit::KernelName columns to fit `width`.
 void render(std::ostream& out, const Table& table, Format format, size_t width = 120);
+
+// The tables that have rows, with an empty line between them.
+void render_all(std::ostream& out, std::span<const Table> tables, Format format, size_t width);
 
 // The width of the terminal behind a file descriptor, else $COLUMNS, else that of a wide one.
 size_t terminal_width(int descriptor);

@@ -40,6 +40,11 @@ void Samples::add_sum(const Value& total, uint64_t values) {
   sum += total.number;
 }
 
+Value Samples::mean() const {
+  if (count != 0) return {sum / static_cast<double>(count)};
+  return unknown(missing != nullptr ? missing : "not_recorded");
+}
+
 void Scaled::add_sample(double sum, uint64_t launches) { add({sum, launches, sum, launches}); }
 
 void Scaled::add(const Scaled& other) {

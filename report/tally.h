@@ -24,6 +24,7 @@ struct Samples {
   void add(const Samples& other);
   // A sum of `values` values that were not seen one by one, and so leave `min` and `max` alone.
   void add_sum(const Value& total, uint64_t values);
+  Value mean() const;
   bool has_extremes() const { return min <= max; }
 };
 

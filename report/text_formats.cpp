@@ -15,11 +15,13 @@ namespace warptally::report {
 namespace {
 
 constexpr size_t kGap = 2;
+constexpr std::string_view kIndent = "          ";
 constexpr size_t kNarrowestName = 30;
 constexpr size_t kMarkdownName = 100;
 
 struct ShownColumn {
   Unit unit;
+  bool below;
   std::vector<std::string> cells;  // the title first
 
   bool left() const { return unit == Unit::Text || unit == Unit::KernelName; }
@@ -78,7 +80,8 @@ class Shown {
     }
     for (auto& [reason, text] : dashes) text = add_unknown(reason, column.title, dashes.size() > 1);
 
-    auto& cells = columns.emplace_back(ShownColumn{column.unit, {printable(column.title)}}).cells;
+    auto& cells =
+        columns.emplace_back(ShownColumn{column.unit, column.below, {printable(column.title)}}).cells;
     for (const auto& row : table.rows) {
       const auto& cell = row[index];
       cells.push_back(cell.missing != nullptr ? dashes[cell.missing] : known_text(cell, column.unit));
@@ -110,6 +113,7 @@ class Shown {
 void fit_names(std::vector<ShownColumn>& columns, size_t width) {
   size_t used = 0, names = 0;
   for (const auto& column : columns) {
+    if (column.below) continue;
     used += kGap + (column.unit == Unit::KernelName ? 0 : column.width());
     names += column.unit == Unit::KernelName ? 1 : 0;
   }
@@ -156,6 +160,7 @@ void write_terminal(std::ostream& out, const Table& table, size_t width) {
   fit_names(shown.columns, width);
   std::vector<std::string> lines(1 + table.rows.size());
   for (const auto& column : shown.columns) {
+    if (column.below) continue;
     const size_t column_width = column.width();
     for (size_t i = 0; i < lines.size(); ++i) {
       const std::string padding(column_width - text_width(column.cells[i]), ' ');
@@ -164,7 +169,13 @@ void write_terminal(std::ostream& out, const Table& table, size_t width) {
     }
   }
   if (!table.title.empty()) write_wrapped(out, table.title, width);
-  for (const auto& line : lines) out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  for (size_t i = 0; i < lines.size(); ++i) {
+    out << lines[i].substr(0, lines[i].find_last_not_of(' ') + 1) << '\n';
+    for (const auto& column : shown.columns) {
+      if (!column.below || i == 0 || column.cells[i].empty()) continue;
+      out << kIndent << elide(column.cells[i], std::max(width, kNarrowestName) - kIndent.size()) << '\n';
+    }
+  }
   for (const auto& note : shown.footnotes()) write_wrapped(out, note, width);
   for (const auto& note : table.notes) write_wrapped(out, note, width);
 }
