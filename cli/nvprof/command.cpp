@@ -1,0 +1,150 @@
+#include "cli/command.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "cli/application_replay.h"
+#include "cli/metric_check.h"
+#include "cli/nvprof/counter_tables.h"
+#include "cli/nvprof/time_tables.h"
+#include "cli/scratch_folder.h"
+#include "core/output_path.h"
+#include "core/text.h"
+#include "core/version.h"
+
+namespace warptally::cli::nvprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where --log-file sends each process's tables. Processes whose names come out alike share the file.
+class Log {
+ public:
+  explicit Log(std::string pattern) : pattern_(std::move(pattern)) {
+    if (pattern_ == "%1" || pattern_ == "%2") return;
+    const auto path = fs::absolute(path_for({}));
+    const auto written = fs::exists(path) ? path : path.parent_path();
+    const bool is_folder = fs::is_directory(path);
+    if (is_folder || access(written.c_str(), W_OK) != 0) refuse(path, is_folder ? EISDIR : errno);
+  }
+
+  void write(const report::RunRecord& run, const std::function<void(std::ostream&)>& print) {
+    if (pattern_ == "%1" || pattern_ == "%2") return print(pattern_ == "%1" ? std::cout : std::clog);
+    const auto path = path_for(run);
+    std::ofstream file(path, opened_.insert(path).second ? std::ios::trunc : std::ios::app);
+    print(file);
+    file.close();
+    if (file) return;
+    const int error = errno;
+    print(std::clog);
+    refuse(path, error);
+  }
+
+ private:
+  [[noreturn]] static void refuse(const fs::path& path, int error) {
+    throw UsageError(
+        fmt::format("cannot write the --log-file '{}': {}.", path.string(), std::strerror(error)));
+  }
+
+  fs::path path_for(const report::RunRecord& run) const {
+    std::string pattern = pattern_;
+    for (size_t at = pattern.find('%'); at != std::string::npos; at = pattern.find('%', at)) {
+      const auto code = pattern.substr(at, 2);
+      const auto value = code == "%p"   ? std::to_string(run.pid)
+                         : code == "%h" ? literal_output_pattern(run.host)
+                                        : code;
+      pattern.replace(at, 2, value);
+      at += value.size();
+    }
+    return expand_output_path(pattern);
+  }
+
+  std::string pattern_;
+  std::set<fs::path> opened_;
+};
+
+void print_process(std::ostream& out, const Process& process, const Arguments& arguments) {
+  const auto say = [&](const std::string& text) {
+    out << fmt::format("=={}== {}\n", process.run.pid, printable(text));
+  };
+  const auto command = fmt::format("{}", fmt::join(process.run.command, " "));
+  say(fmt::format("NVPROF is profiling process {}, command: {}", process.run.pid, command));
+  for (const auto& warning : process.warnings) say("Warning: " + warning);
+  for (const auto& warning : explain_unknowns(process, arguments)) say("Warning: " + warning);
+  say("Profiling application: " + command);
+  say("Profiling result:");
+
+  bool first = true;
+  const auto section = [&](bool wanted, auto print, const Arguments& how) {
+    if (!wanted) return;
+    if (!std::exchange(first, false)) out << '\n';
+    print(out, process, how);
+  };
+  Arguments traced = arguments;
+  traced.gpu_trace = arguments.gpu_trace && arguments.scopes.empty();
+  section(arguments.gpu_summary || arguments.api_summary, print_summary, arguments);
+  section(traced.gpu_trace || traced.api_trace, print_trace, traced);
+  section(!arguments.scopes.empty(), print_counters, arguments);
+  out.flush();
+}
+
+// Beside the user's files, where ranks on other machines reach it too, if we may write there.
+fs::path scratch_parent() { return access(".", W_OK) == 0 ? fs::current_path() : fs::temp_directory_path(); }
+
+RunResult profile(const Arguments& arguments) {
+  if (arguments.program.empty()) throw UsageError("no program was given. Put it last, as in: nvprof ./app");
+  Log log(arguments.log_file);
+  const ScratchFolder scratch(scratch_parent());
+  ProfiledRun run{arguments.program, arguments.options};
+  run.options["output"] = {literal_output_pattern(scratch.path()) + "/%h.%p"};
+  run.options["log-level"] = {"off"};  // its notices come back as warnings, in nvprof's form
+  const Settings settings = check_options(run.options);
+  check_metrics(settings);
+
+  auto result = settings.replay == Replay::Application ? run_with_application_replay(run) : run_profiled(run);
+  for (const auto& file : result.files) {
+    const Process process = Process::read(file, arguments);
+    log.write(process.run, [&](std::ostream& out) { print_process(out, process, arguments); });
+  }
+  if (result.files.empty()) {
+    const bool children = settings.children;
+    std::cerr << "======== Warning: No CUDA application was profiled, exiting"
+              << (children ? "\n" : ". If the program starts another, add --profile-child-processes.\n");
+  }
+  if (result.signal != 0)
+    std::cerr << "======== Error: Application received signal " << result.signal << '\n';
+  else if (result.exit_code != 0)
+    std::cerr << "======== Error: Application returned non-zero code " << result.exit_code << '\n';
+  return result;
+}
+
+int run(const std::vector<std::string>& words) {
+  const auto arguments = Arguments::parse(words);
+  if (arguments.help) std::cout << help();
+  if (arguments.version) std::cout << "nvprof: warptally " << version() << '\n';
+  if (arguments.query_events) print_query(std::cout, "event", arguments.csv);
+  if (arguments.query_metrics) print_query(std::cout, "metric", arguments.csv);
+  if (arguments.help || arguments.version || arguments.query_events || arguments.query_metrics) return 0;
+  return exit_like(profile(arguments));
+}
+
+Command make_command() {
+  auto words = std::make_shared<std::vector<std::string>>();
+  return {.name = "nvprof",
+          .summary = "Take nvprof's command line and print its layouts",
+          .raw_arguments = words.get(),
+          .run = [words] { return run(*words); }};
+}
+
+const Registration kRegistered(make_command);
+
+}  // namespace
+}  // namespace warptally::cli::nvprof
