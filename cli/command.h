@@ -40,6 +40,8 @@ struct Registration {
     static std::vector<Command (*)()> makers;
     return makers;
   }
+
+  static std::vector<Command> commands();  // sorted by name
 };
 
 }  // namespace warptally::cli

@@ -13,19 +13,55 @@ namespace {
 
 constexpr int kBadUsage = 2;
 
+// Wraps what CLI11 would print on one long line, and shows the program in the usage.
+class HelpLayout : public CLI::Formatter {
+ public:
+  explicit HelpLayout(bool takes_program) : takes_program_(takes_program) { column_width(kFlagColumns); }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    const auto usage = CLI::Formatter::make_usage(app, name);
+    return takes_program_ ? std::string(trim(usage)) + " -- PROGRAM [ARGUMENTS...]\n" : usage;
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_expected_max() == 0 ? "" : " " + option->get_type_name();
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text;
+    size_t line_start = 0;
+    for (const auto& word : split(option->get_description(), " ")) {
+      if (!text.empty()) text += text.size() - line_start + word.size() < kHelpColumns ? ' ' : '\n';
+      if (text.ends_with('\n')) line_start = text.size();
+      text += word;
+    }
+    return text;
+  }
+
+ private:
+  static constexpr size_t kFlagColumns = 30;
+  static constexpr size_t kHelpColumns = 70;
+  bool takes_program_;
+};
+
+std::string help_of(const Flag& flag) {
+  if (flag.choices.empty()) return flag.help;
+  return flag.help + " [" + CLI::detail::join(flag.choices, ", ") + "]";
+}
+
 void add_flag(CLI::App& app, const Flag& flag) {
   CLI::Option* option = nullptr;
   if (const auto* on = std::get_if<bool*>(&flag.target)) {
-    option = app.add_flag(flag.names, **on, flag.help);
+    option = app.add_flag(flag.names, **on, help_of(flag));
   } else if (const auto* one = std::get_if<std::string*>(&flag.target)) {
-    option = app.add_option(flag.names, **one, flag.help)->type_name(flag.value_name);
+    option = app.add_option(flag.names, **one, help_of(flag))->type_name(flag.value_name);
   } else {
-    option = app.add_option(flag.names, *std::get<std::vector<std::string>*>(flag.target), flag.help)
+    option = app.add_option(flag.names, *std::get<std::vector<std::string>*>(flag.target), help_of(flag))
                  ->type_name(flag.value_name)
                  ->allow_extra_args(!flag.names.starts_with('-'));
   }
   option->group(flag.group)->required(flag.required);
-  if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices));
+  if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices).description(""));
 }
 
 // Splits off the program, so that its arguments never meet our parser, and refuses flags that are not ours.
@@ -72,6 +108,7 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
     return command.run();
   }
   CLI::App app(command.summary, "warptally " + command.name);
+  app.formatter(std::make_shared<HelpLayout>(command.program != nullptr));
   app.footer("Examples:\n" + command.examples);
   for (const auto& flag : command.flags) add_flag(app, flag);
   auto program = take_program(command, arguments);
@@ -80,12 +117,14 @@ int run_command(const Command& command, std::vector<std::string> arguments) {
 }
 
 int dispatch(std::vector<std::string> arguments) {
-  std::vector<Command> commands;
-  for (const auto make : Registration::all()) commands.push_back(make());
-  std::ranges::sort(commands, {}, &Command::name);
-
+  const auto commands = Registration::commands();
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
   CLI::App app("Load and store efficiency, and all of nvprof's metrics, for unmodified CUDA programs",
                "warptally");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", std::string("warptally ") + version());
   app.footer("Start with:\n  warptally run -- ./app\n  warptally COMMAND --help");
   std::vector<std::string> names;
@@ -107,6 +146,14 @@ int dispatch(std::vector<std::string> arguments) {
 }
 
 }  // namespace
+
+std::vector<Command> Registration::commands() {
+  std::vector<Command> commands;
+  for (const auto make : all()) commands.push_back(make());
+  std::ranges::sort(commands, {}, &Command::name);
+  return commands;
+}
+
 }  // namespace warptally::cli
 
 int main(int argc, char** argv) {
