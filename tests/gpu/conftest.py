@@ -1,6 +1,7 @@
 """Skips the suite without a GPU, runs its files side by side, and gives each session a folder."""
 
 import os
+import resource
 import tempfile
 
 import pytest
@@ -20,6 +21,7 @@ def pytest_cmdline_main(config):
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes a minute; leave it out with -m 'not slow'")
     if "PYTEST_XDIST_WORKER" not in os.environ and device.compute_capability():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # some programs abort on purpose
         parent = os.environ.get("TEST_KEEP_DIR") or tempfile.gettempdir()
         os.makedirs(parent, exist_ok=True)
         os.environ["TEST_SESSION_DIR"] = tempfile.mkdtemp(prefix="gpu-tests-", dir=os.path.abspath(parent))

@@ -5,12 +5,11 @@ which lanes that read the same bytes request them once. Arrays start on a sector
 """
 
 import functools
-import os
 from dataclasses import dataclass
 
 import pytest
 from gpu.harness import device, ncu
-from gpu.harness.runs import profile, run, scenarios, turn_for
+from gpu.harness.runs import library_path, profile, run, scenarios, turn_for
 from support import LIBRARY
 
 PROGRAM = scenarios("launches", "patterns")
@@ -162,8 +161,7 @@ def test_efficiencies_equal_those_of_ncu(profiled, second_opinion):
 @pytest.mark.parametrize("way", ["LD_PRELOAD", "CUDA_INJECTION64_PATH", "linked"])
 def test_each_way_in_gives_the_same_numbers(profiled, engine, way):
     command = scenarios("linked", "patterns") if way == "linked" else PROGRAM
-    folders = os.pathsep.join([str(LIBRARY.parent), os.environ.get("LD_LIBRARY_PATH", "")])
-    env = {"LD_LIBRARY_PATH": folders} if way == "linked" else {way: LIBRARY}
+    env = library_path() if way == "linked" else {way: LIBRARY}
     entered = run(f"{way}-{engine}", command, env=env | {"WARPTALLY_ENGINE": engine}, turn=turn_for(engine))
     assert entered.stdout == profiled.stdout
     assert numbers(entered) == numbers(profiled)

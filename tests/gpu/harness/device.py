@@ -32,7 +32,7 @@ class Turn(enum.Enum):
     SHARED = "beside any other run"
     COUNTERS = "the hardware counters serve one process at a time"
     ALONE = "nothing else may use the GPU"
-    HELD = "the caller has taken a turn already"
+    NONE = "it needs no GPU, or the caller has taken a turn already"
 
 
 @contextlib.contextmanager
@@ -47,7 +47,7 @@ def take(turn):
     with contextlib.ExitStack() as held:
         if turn in (Turn.COUNTERS, Turn.ALONE):
             held.enter_context(_lock("counters", fcntl.LOCK_EX))
-        if turn is not Turn.HELD:
+        if turn is not Turn.NONE:
             # One who waits to be alone holds the door, so that no stream of others can starve them.
             with _lock("door", fcntl.LOCK_EX):
                 held.enter_context(_lock("gpu", fcntl.LOCK_EX if turn is Turn.ALONE else fcntl.LOCK_SH))

@@ -14,11 +14,12 @@ from pathlib import Path
 
 import pytest
 from gpu.harness.device import Turn, session_folder, take
-from support import BUILD, SOURCE, WARPTALLY, Records
+from support import BUILD, LIBRARY, SOURCE, WARPTALLY, Records
 
 LIMIT_SECONDS = 25
 PYTHON_LIMIT_SECONDS = 120
 MOST_HANGS = 4
+WORKLOADS = SOURCE / "benchmarks" / "workloads"  # the scripts share the benchmarks' model
 
 
 def scenarios(program, *names):
@@ -38,9 +39,8 @@ def needs(*packages):
     return pytest.mark.skipif(bool(absent), reason=f"needs the Python packages {', '.join(absent)}")
 
 
-def python_path():
-    """The scripts share the benchmarks' model."""
-    return os.pathsep.join(filter(None, [str(SOURCE / "benchmarks" / "workloads"), os.getenv("PYTHONPATH")]))
+def _search_path(first, variable):
+    return os.pathsep.join(filter(None, [str(first), os.getenv(variable)]))
 
 
 def _log(file, line):
@@ -56,6 +56,7 @@ class Run:
         if hangs.exists() and len(hangs.read_text().splitlines()) >= MOST_HANGS:
             pytest.fail(f"not run, because these hung: {hangs.read_text().split()}", pytrace=False)
         self.name = name
+        self.killed = False
         self.folder = Path(tempfile.mkdtemp(prefix=f"{name}.", dir=session_folder()))
         words = [str(word) for word in command]
         env = {key: str(value) for key, value in (env or {}).items()}
@@ -65,7 +66,7 @@ class Run:
             self.process = subprocess.Popen(
                 words,
                 cwd=self.folder,
-                env=os.environ | {"PYTHONPATH": python_path()} | env,
+                env=os.environ | {"PYTHONPATH": _search_path(WORKLOADS, "PYTHONPATH")} | env,
                 stdin=subprocess.PIPE,
                 stdout=stdout,
                 stderr=stderr,
@@ -82,9 +83,16 @@ class Run:
         return f"<run {self.name}>"
 
     def kill(self):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        """Also waits a moment for the rest of the group, which holds the counters until it is gone."""
+        if self.killed:
+            return
+        self.killed = True
         self.process.stdin.close()
+        with contextlib.suppress(ProcessLookupError):
+            for _ in range(200):
+                os.killpg(self.process.pid, signal.SIGKILL)
+                self.process.wait()
+                time.sleep(0.01)
         self.process.wait()
 
     def wait_until(self, condition, limit=LIMIT_SECONDS):
@@ -149,6 +157,15 @@ def run(name, command, *, turn=Turn.SHARED, env=None, status=0, limit=LIMIT_SECO
     if status is not None and result.status != status:
         pytest.fail(f"expected exit {status}: {result.describe()}", pytrace=False)
     return result
+
+
+def warptally(*arguments, turn=Turn.NONE, **more):
+    return run(arguments[0], [WARPTALLY, *arguments], turn=turn, **more)
+
+
+def library_path():
+    """The variable by which a linked program finds the library under test."""
+    return {"LD_LIBRARY_PATH": _search_path(LIBRARY.parent, "LD_LIBRARY_PATH")}
 
 
 def turn_for(engine):

@@ -1,0 +1,75 @@
+"""Programs that reset, fork, fault, end abruptly or run for long: see programs/lifetimes.cu."""
+
+import random
+import signal
+import time
+
+import pytest
+from gpu.harness.device import Turn, take
+from gpu.harness.runs import Run, profile, run, scenarios, turn_for, warptally
+from gpu.harness.tags import all_tags, tags
+from support import LIBRARY
+
+ENDINGS = {
+    "_exit": 3,
+    "abort": -signal.SIGABRT,
+    "SIGINT": -signal.SIGINT,
+    "SIGTERM": -signal.SIGTERM,
+    "handler": 7,
+}
+KILLS_FOR_EACH_ENGINE = 6
+
+
+def test_a_reset_and_a_fork_lose_nothing_and_repeat_nothing(engine):
+    program = scenarios("hosts", "reset", "fork")
+    result = profile("reset-fork", program, "--sample every:2", engine=engine)
+    assert result.stdout == run("reset-fork-native", program).stdout
+    assert all_tags(result.records) == {"earlier": [1, 1], "later": [3, 3]}
+    assert [record["launches"] for record in result.records.of("end")] == [8]
+    if engine == "counters":
+        assert [totals["timed"] for totals in result.records.kernels.values()] == [2, 2]
+
+
+def test_a_fault_shows_the_program_its_own_error_and_keeps_earlier_records(engine):
+    result = profile("fault", scenarios("hosts", "fault"), engine=engine, turn=Turn.COUNTERS)
+    assert result.stdout == "cudaErrorIllegalAddress\n"
+    assert tags(result.records, "earlier") == [1]
+    assert result.records.kernels["faulting"]["missing"]["gst_efficiency"] == "gpu_fault"
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_an_abrupt_end_keeps_its_status_and_the_measured_launches(engine, ending):
+    result = profile(ending, scenarios("hosts", f"ending={ending}"), engine=engine, status=ENDINGS[ending])
+    assert tags(result.records, "earlier") == [1]
+
+
+def test_a_program_can_exit_while_its_threads_launch(engine):
+    result = profile("exit-launching", scenarios("hosts", "exit_while_launching"), engine=engine, status=4)
+    assert tags(result.records, "earlier") == [1]
+    assert result.records[-1]["type"] == "end"
+
+
+@pytest.mark.parametrize("seed", range(KILLS_FOR_EACH_ENGINE))
+def test_a_killed_program_leaves_every_measured_launch_that_it_had_waited_for(engine, seed):
+    env = {"CUDA_INJECTION64_PATH": LIBRARY, "WARPTALLY_ENGINE": engine}
+    with take(turn_for(engine)), Run(f"kill-{engine}", scenarios("hosts", "until_killed"), env) as victim:
+        victim.wait_until(lambda: "\n" in victim.stdout)
+        time.sleep(random.Random(seed).uniform(0, 0.5) ** 2)
+    waited_for = int(victim.stdout.split()[-1])
+    # The default sampling picks launches 1, 3, 6, 12 and so on.
+    picked = [n for n in (1, *(3 << doublings for doublings in range(8))) if n <= waited_for]
+    assert tags(victim.records, "earlier")[: len(picked)] == picked
+    assert "earlier" in warptally("report", victim.files[0]).stdout
+
+
+@pytest.mark.slow
+class TestLongRun:
+    def test_memory_stays_flat_over_10_million_launches_and_100_000_shapes(self, note):
+        result = profile("long-run", scenarios("hosts", "long_run"), limit=180)
+        one_million, ten_million, shapes = (int(kilobytes) / 1024 for kilobytes in result.stdout.split())
+        note(
+            f"resident MiB: {one_million:.0f} at 1M launches, {ten_million:.0f} at 10M, {shapes:.0f} with shapes"
+        )
+        assert ten_million <= 1.1 * one_million
+        assert shapes <= ten_million + 64
+        assert result.records[-1]["launches"] == 10_100_000

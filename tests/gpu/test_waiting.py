@@ -1,0 +1,49 @@
+"""Kernels that wait for each other or for the host, and counters that another process holds."""
+
+from gpu.harness.device import Turn, take
+from gpu.harness.runs import Run, profile, scenarios, warptally_run
+from gpu.harness.tags import launches_of, tags
+
+
+def test_kernels_that_wait_for_each_other_meet(engine):
+    result = profile("partners", scenarios("hosts", "partners"), engine=engine)
+    assert result.stdout == "partners met\n"
+    if engine == "instrument":
+        assert [launch["measured"] for launch in result.records.launches] == [True, True]
+
+
+def test_communication_kernels_are_timed_and_never_counted(engine):
+    result = profile("communicators", scenarios("hosts", "communicators"), "--sample all", engine=engine)
+    assert result.stdout == "communicators met\n"
+    for kernel in ("ncclDevKernel_Send", "ncclDevKernel_Recv"):
+        totals = result.records.kernels[kernel]
+        assert (totals["measured"], totals["missing"]["gld_efficiency"]) == (0, "communication")
+        assert totals["timed"] == (1 if engine == "counters" else 0)
+
+
+def test_a_kernel_that_waits_for_the_host_gets_its_answer(engine):
+    result = profile("host-answers", scenarios("hosts", "host_answers"), engine=engine)
+    assert result.stdout == "host met\n" * 2
+    for tag, found in zip((1, 2), tags(result.records, "beside_waiter"), strict=True):
+        assert found in (tag, "gpu_busy")
+    assert tags(result.records, "after_waiting") == [3]
+
+
+def test_auto_falls_back_while_another_process_holds_the_counters():
+    holding = warptally_run(scenarios("hosts", "until_killed"), "--sample all", "counters")
+    program = scenarios("hosts", "start_and_stop")
+    with take(Turn.COUNTERS), Run("holder", holding) as holder:
+        holder.wait_until(lambda: "\n3\n" in holder.stdout)
+        automatic = profile("busy", program, "--sample all", turn=Turn.NONE)
+        insisting = profile("busy", program, "--sample all", engine="counters", turn=Turn.NONE)
+    assert launches_of(holder.records, "earlier")[0]["measured"]
+
+    assert automatic.records[0]["engine"] == "instrument"
+    assert "counters_busy" in automatic.records.notices
+    assert tags(automatic.records, "switched")[:2] == [1, 2]
+
+    assert insisting.stdout == automatic.stdout
+    assert insisting.records.notices.count("counters_busy") == 1
+    totals = insisting.records.kernels["switched"]
+    assert (totals["measured"], totals["missing"]["gld_efficiency"]) == (0, "counters_busy")
+    assert totals["timed"] > 0
