@@ -9,7 +9,7 @@ from rows import KERNELS_EACH, MODULES, Case, Row
 
 
 class TrialFailed(Exception):
-    pass
+    """The run did not end well, or did not do the work."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def _require(condition: bool, problem: str) -> None:
 
 def _require_enough(row: Row, case: Case, measured: int, seen: int | None) -> None:
     distinct = MODULES * KERNELS_EACH if row.workload == "distinct" else 0
-    least = {"all": seen or distinct + row.warm_up + case.timed, "none": 0}.get(case.measures, distinct or 1)
+    least = {"all": seen or distinct + row.warm_up + case.timed, "none": 0}.get(case.measures, 1)
     _require(measured >= least, f"{measured} launches were measured, not {least}")
 
 

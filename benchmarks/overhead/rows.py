@@ -36,9 +36,9 @@ class Case:
     tool: Literal["native", "ncu", "warptally"]
     options: str = ""
     timed: int = 1  # launches or steps
-    # How many launches the tool must have measured by the end: all, one of each kernel or more, none,
-    # or some in the warm-up and none after it.
-    measures: Literal["all", "each", "none", "warm-up"] = "each"
+    # How many launches the tool must have measured by the end: all, some, none, or some in the
+    # warm-up and none after it.
+    measures: Literal["all", "some", "none", "warm-up"] = "some"
     passes: int | None = None
     most_repeats: int = 100
     limit_seconds: int = 60

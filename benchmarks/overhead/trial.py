@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -111,7 +112,9 @@ class Trial:
         if seconds >= self.case.limit_seconds:
             raise TrialFailed(f"not finished after {self.case.limit_seconds} s")
         if process.returncode != 0:
-            raise TrialFailed(f"exit status {process.returncode}")
+            log = self.folder / "ncu.csv"
+            errors = re.findall("==ERROR== .*", log.read_text()) if log.exists() else []
+            raise TrialFailed(" ".join([f"exit status {process.returncode}", *errors[:2]]))
         return self._sample(seconds)
 
     def _sample(self, process_seconds: float) -> Sample:

@@ -1,4 +1,8 @@
-"""Skips the suite without a GPU, runs its files side by side, and gives each session a folder."""
+"""The GPU suite: `python3 -m pytest tests/gpu`. Without a GPU every test is skipped.
+
+TEST_BUILD_DIR names the build tree, and TEST_PREFIX an installed tree to test in its place. Each run's
+command, output and records stay in a new folder under TEST_KEEP_DIR, with `seconds.txt` for their times.
+"""
 
 import os
 import resource
@@ -32,7 +36,7 @@ def pytest_runtest_setup():
         pytest.skip("needs an NVIDIA GPU, and the driver shows none")
 
 
-@pytest.fixture(scope="module", params=["counters", "instrument"])
+@pytest.fixture(scope="module", params=["instrument", "counters"])
 def engine(request):
     return request.param
 

@@ -4,6 +4,7 @@ import collections
 import json
 
 import pytest
+from gpu.harness.device import Turn
 from gpu.harness.runs import profile, scenarios, warptally
 from support import Records
 
@@ -20,9 +21,8 @@ def test_every_name_gives_a_value_or_a_reason(note):
     assert launch["metrics"].keys() >= set(names)
     reasons = {name: launch["missing"][name] for name in names if launch["metrics"][name] is None}
     passes = result.records.of("device")[0]["passes"]
-    note(
-        f"{len(names) - len(reasons)} values in {passes} passes; {dict(collections.Counter(reasons.values()))}"
-    )
+    by_reason = dict(collections.Counter(reasons.values()))
+    note(f"{len(names) - len(reasons)} values in {passes} passes; {by_reason}")
     assert {name: why for name, why in reasons.items() if why not in FAIR_REASONS} == {}
     assert len(reasons) < len(names) / 3
     assert result.stdout == "incremented once\n"
@@ -41,7 +41,7 @@ def test_a_formula_from_the_old_manuals_works_as_typed():
 
 
 def test_the_instrumenting_engine_is_chosen_to_count_each_width():
-    result = profile("widths", scenarios("metrics", "widths"), f"-m {','.join(WIDTHS)}")
+    result = profile("widths", scenarios("metrics", "widths"), f"-m {','.join(WIDTHS)}", turn=Turn.SHARED)
     assert result.records[0]["engine"] == "instrument"
     assert result.records.launches[0]["metrics"] == dict.fromkeys(WIDTHS, THREADS)
 

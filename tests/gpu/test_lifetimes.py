@@ -67,9 +67,7 @@ class TestLongRun:
     def test_memory_stays_flat_over_10_million_launches_and_100_000_shapes(self, note):
         result = profile("long-run", scenarios("hosts", "long_run"), limit=180)
         one_million, ten_million, shapes = (int(kilobytes) / 1024 for kilobytes in result.stdout.split())
-        note(
-            f"resident MiB: {one_million:.0f} at 1M launches, {ten_million:.0f} at 10M, {shapes:.0f} with shapes"
-        )
+        note(f"MiB: {one_million:.0f} at 1M launches, {ten_million:.0f} at 10M, {shapes:.0f} with shapes")
         assert ten_million <= 1.1 * one_million
         assert shapes <= ten_million + 64
         assert result.records[-1]["launches"] == 10_100_000

@@ -33,11 +33,17 @@ def profile_lines(name, command, options=""):
     return profile(name, command, f"--lines {options}", turn=Turn.SHARED)
 
 
-class TestCuda:
-    @pytest.fixture(scope="class")
-    def planted(self):
-        return profile_lines("lines", scenarios("metrics", "planted"))
+@pytest.fixture(scope="module")
+def planted():
+    return profile_lines("lines", scenarios("metrics", "planted"))
 
+
+@pytest.fixture(scope="module")
+def compiled():
+    return profile_lines("lines-nvrtc", script("with_cupy.py", "raw_kernels"), "-k line_info")
+
+
+class TestCuda:
     def test_the_planted_line_comes_first(self, planted):
         assert planted.records[0]["engine"] == "instrument"
         assert first_place_shown(planted) == place_of(PLANTED, "planted")
@@ -65,10 +71,6 @@ class TestCuda:
 
 @needs("cupy")
 class TestNvrtc:
-    @pytest.fixture(scope="class")
-    def compiled(self):
-        return profile_lines("lines-nvrtc", script("with_cupy.py", "raw_kernels"), "-k line_info")
-
     def test_the_planted_line_comes_first(self, compiled):
         assert list(by_place(compiled, "with_line_info"))[0] == "gather.cu:103"
 

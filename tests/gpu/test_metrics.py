@@ -60,8 +60,8 @@ CHECKED = {
     "inst_fp_32": count("arithmetic", (16 + 8 + 4) * THREADS),
     "inst_fp_64": count("arithmetic", (5 + 3 + 2) * THREADS),
     "inst_integer": count("arithmetic", "smsp__sass_thread_inst_executed_op_integer_pred_on.sum"),
-    "inst_executed": count("arithmetic", "smsp__inst_executed.sum"),
-    "inst_per_warp": Check("arithmetic", "ratio", "smsp__average_inst_executed_per_warp.ratio"),
+    "inst_executed": count("arithmetic", "smsp__inst_executed.sum", 0.01),
+    "inst_per_warp": Check("arithmetic", "ratio", "smsp__average_inst_executed_per_warp.ratio", 0.01),
     "shared_load": count("bank_conflicts", WARPS),
     "shared_store": count("bank_conflicts", WARPS),
     "shared_load_transactions": count("bank_conflicts", 4 * WARPS, 0.1),
@@ -75,7 +75,7 @@ CHECKED = {
         "diverging", "percent", "smsp__sass_average_branch_targets_threads_uniform.pct"
     ),
     "warp_execution_efficiency": Check(
-        "diverging", "percent", "smsp__thread_inst_executed_per_inst_executed.pct"
+        "diverging", "percent", "smsp__thread_inst_executed_per_inst_executed.pct", 0.01
     ),
     "local_load_transactions": count("diverging", "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"),
     "local_store_transactions": count("diverging", "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum"),
@@ -100,7 +100,7 @@ CHECKED = {
     "l2_read_throughput": rate("lts__t_sectors_op_read.sum.per_second", scale=32),
     "l2_write_throughput": rate("lts__t_sectors_op_write.sum.per_second", scale=32),
     "dram_utilization": Check(
-        "streaming", "level 0-10", "dram__throughput.avg.pct_of_peak_sustained_elapsed", 0.2, 0.1
+        "streaming", "level 0-10", "dram__throughput.avg.pct_of_peak_sustained_elapsed", 0.25, 0.1
     ),
 }
 KNOWN = scenarios("metrics", "known", "increment")

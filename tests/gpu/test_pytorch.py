@@ -32,17 +32,20 @@ def measured(records):
     return [launch for launch in records.launches if launch["measured"]]
 
 
+COMMAND = program("eager", "triton_kernel", "graph", "data_loader")
+
+
+@pytest.fixture(scope="module")
+def native():
+    return run("pytorch-native", COMMAND)
+
+
+@pytest.fixture(scope="module", params=[None, "instrument"], ids=["defaults", "instrument"])
+def profiled(request):
+    return profile("pytorch", COMMAND, engine=request.param)
+
+
 class TestDefaults:
-    COMMAND = program("eager", "triton_kernel", "graph", "data_loader")
-
-    @pytest.fixture(scope="class")
-    def native(self):
-        return run("pytorch-native", self.COMMAND)
-
-    @pytest.fixture(scope="class", params=[None, "instrument"], ids=["defaults", "instrument"])
-    def profiled(self, request):
-        return profile("pytorch", self.COMMAND, engine=request.param)
-
     def test_results_are_unchanged(self, profiled, native):
         assert profiled.stdout == native.stdout
 
