@@ -31,8 +31,12 @@ def test_a_graph_never_shifts_the_numbers_of_another_launch(profiled):
 
 
 def test_a_launch_beside_a_capture_has_its_own_numbers_or_a_reason(profiled):
-    assert profiled.records.kernels["beside_capture"]["launches"] == 1
-    assert tags(profiled.records, "beside_capture") in ([2], ["gpu_busy"])
+    totals = profiled.records.kernels["beside_capture"]
+    assert totals["launches"] == 1
+    if totals["measured"]:
+        assert tags(profiled.records, "beside_capture") == [2]
+    else:
+        assert totals["missing"]["gld_efficiency"] == "capturing"
 
 
 def test_a_captured_launch_is_not_a_run(profiled):

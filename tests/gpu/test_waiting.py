@@ -2,7 +2,7 @@
 
 from gpu.harness.device import Turn, take
 from gpu.harness.runs import Run, profile, scenarios, warptally_run
-from gpu.harness.tags import launches_of, tags
+from gpu.harness.tags import launches_of, tag_of, tags
 
 
 def test_kernels_that_wait_for_each_other_meet(engine):
@@ -24,8 +24,9 @@ def test_communication_kernels_are_timed_and_never_counted(engine):
 def test_a_kernel_that_waits_for_the_host_gets_its_answer(engine):
     result = profile("host-answers", scenarios("hosts", "host_answers"), engine=engine)
     assert result.stdout == "host met\n" * 2
-    for tag, found in zip((1, 2), tags(result.records, "beside_waiter"), strict=True):
-        assert found in (tag, "gpu_busy")
+    assert result.records.kernels["beside_waiter"]["launches"] == 2
+    for launch in launches_of(result.records, "beside_waiter"):
+        assert tag_of(launch) in (launch["grid"][0], "gpu_busy")
     assert tags(result.records, "after_waiting") == [3]
 
 

@@ -53,8 +53,8 @@ SCENARIO(partners) { meet("partners", first_partner, second_partner); }
 
 SCENARIO(communicators) { meet("communicators", ncclDevKernel_Send, ncclDevKernel_Recv); }
 
-// The host answers only after it has launched another kernel. The waiter runs twice, so that under the
-// default sampling it is once measured and once not.
+// The host answers only after it has launched another kernel. The waiter runs twice, because having
+// finished once does not make it safe to wait for.
 SCENARIO(host_answers) {
   const TaggedArrays arrays;
   const DeviceArray<float> met(1);
