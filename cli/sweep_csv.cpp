@@ -1,6 +1,7 @@
 #include "cli/sweep_csv.h"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <cstring>
@@ -97,12 +98,16 @@ class RowReader {
   size_t line_ = 1;
 };
 
-// Decimal commas, grouped thousands and rounded exponents: a program would read another number from them.
+// Decimal commas, grouped thousands, rounded exponents, #DIV/0! and full-width characters: a program would
+// read something else from them.
 bool formatted_for_people(std::string_view value, char separator) {
   static const Pattern kAnywhere(
       R"(regex:^[-+]?(\d[\d.]*,\d[\d,.]*|\d{1,3}([\pZ'’]\d{3})+([.,]\d+)?|\d{1,3}(\.\d{3}){2}|\d([.,]\d+)?E\+\d\d)$)");
+  static const Pattern kErrorsAndLookalikes(
+      R"(regex:^#[A-Z/0]+[!?]$|^#N/A$|^#{3,}$|[\x{2212}\x{FF01}-\x{FF5E}])");
   static const Pattern kBesideSemicolons(R"(regex:^[-+]?[1-9]\d{0,2}(\.\d{3})+$)");
-  return kAnywhere.matches(value) || (separator == ';' && kBesideSemicolons.matches(value));
+  return kAnywhere.matches(value) || kErrorsAndLookalikes.matches(value) ||
+         (separator == ';' && kBesideSemicolons.matches(value));
 }
 
 class GridReader {
@@ -113,7 +118,8 @@ class GridReader {
   ParameterGrid read(std::string_view text) {
     for (const char separator : {',', ';', '\t', '|'}) {
       RowReader rows(text, separator);
-      while (const auto row = rows.next()) {
+      while (auto row = rows.next()) {
+        adopt_needed_case(*row);
         if (is_header(*row)) return read_points(*row, rows, separator);
       }
     }
@@ -128,6 +134,15 @@ class GridReader {
  private:
   [[noreturn]] void refuse(const Row& row, std::string_view why) const {
     throw UsageError(fmt::format("{}:{}: {}", file_, row.line, why));
+  }
+
+  void adopt_needed_case(Row& row) const {
+    for (const auto& name : needed_) {
+      if (std::ranges::count(row.cells, name) != 0) continue;
+      for (auto& cell : row.cells) {
+        if (!needed_.contains(cell) && strcasecmp(cell.c_str(), name.c_str()) == 0) cell = name;
+      }
+    }
   }
 
   bool is_header(const Row& row) const {

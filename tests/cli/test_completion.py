@@ -12,7 +12,8 @@ from support.processes import warptally
 
 def bash_offers(script, line):
     words = " ".join(f"'{word}'" for word in line.split(" "))
-    ask = f'source {script}; COMP_WORDS=({words}); COMP_CWORD={line.count(" ")}; _warptally; echo "${{COMPREPLY[@]}}"'
+    ask = f"source {script}; COMP_WORDS=({words}); COMP_CWORD={line.count(' ')}"
+    ask += '; _warptally; echo "${COMPREPLY[@]}"'
     return subprocess.check_output(["bash", "-c", ask], text=True)
 
 

@@ -231,7 +231,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, words, cause)
         '\ufeffn,mode\r\n1024,fast\r\n4096,"a,""b"""',
         'n,mode\r1024,fast\r4096,"a,""b"""\r',
         'sep=;\nn;mode\n1024;fast\n4096;"a,""b"""\n',
-        'mode\tn\nfast\t1024\na,"b"\t4096\n',
+        'Mode\tN\nfast\t1024\na,"b"\t4096\n',
         '"Runs for\nn, by mode",,\n,,\n\n n , mode ,\n\n1024\u00a0, "fast",\n,,\n4096,"a,""b""",\n,,\n',
         ',n,mode,note\n0,1024,fast\n# next\n1,4096,"a,""b""","two\nlines"\n',
     ],
@@ -244,7 +244,9 @@ def test_a_parameter_file_reads_the_same_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"N,mode\n1,a\n", "no header row"),
+        (b"size,mode\n1,a\n", "no header row"),
+        (b"n\n#DIV/0!\n", "'#DIV/0!'"),
+        ("n\n１２\n".encode(), "'１２'"),
         (b"n,mode\n", "points.csv:1: no rows"),
         (b"n,n\n1,2\n", "two columns"),
         (b"n,mode\n1,a\n\n,b\n", "points.csv:4: n is empty"),
