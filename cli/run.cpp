@@ -5,6 +5,7 @@
 #include <iostream>
 #include <memory>
 
+#include "cli/application_replay.h"
 #include "cli/metric_check.h"
 #include "cli/profiled_run.h"
 #include "cli/report_flags.h"
@@ -56,7 +57,8 @@ int run(const Arguments& arguments) {
   check_metrics(settings);
   for (const auto& remark : settings.metrics.remarks()) warn(remark);
   try {
-    const auto result = run_profiled(run);
+    const auto result =
+        settings.replay == Replay::Application ? run_with_application_replay(run) : run_profiled(run);
     if (!arguments.quiet) summarise(result, top);
     return exit_like(result);
   } catch (const StartError& error) {

@@ -175,10 +175,10 @@ void check_program(const std::string& program) {
       fmt::format("cannot start '{}': no such executable file{}.", program, has_folder ? "" : " on PATH"));
 }
 
-void check_work(const SweepWork& work) {
+Settings check_work(const SweepWork& work) {
   auto options = work.options;
   options["output"] = {literal_output_pattern(work.folder.path() / "") + "%p"};
-  const auto settings = check_options(options);
+  auto settings = check_options(options);
   for (const auto& name : work.plan.grid.names) {
     if (settings.labels.contains(name))
       throw UsageError(fmt::format("{} is both a label and a parameter. Drop the label.", name));
@@ -186,15 +186,16 @@ void check_work(const SweepWork& work) {
   check_program(work.plan.program.front());
   check_metrics(settings);
   for (const auto& remark : settings.metrics.remarks()) warn(remark);
+  return settings;
 }
 
 int sweep(const Arguments& arguments) {
-  const auto work = make_work(arguments);
+  auto work = make_work(arguments);
   if (arguments.dry_run) {
     print_commands(work);
     return 0;
   }
-  check_work(work);
+  work.replays_application = check_work(work).replay == Replay::Application;
   claim_folder(work.folder, work.plan, arguments.force);
   if (const int signal = run_missing(work)) {
     warn("the sweep was stopped. The same command goes on from here.");

@@ -12,6 +12,7 @@
 #include <iostream>
 #include <mutex>
 
+#include "cli/application_replay.h"
 #include "cli/sweep_parameters.h"
 #include "core/output_path.h"
 #include "core/text.h"
@@ -190,7 +191,7 @@ class Runner {
     run.options["output"] = {literal_output_pattern(folder / "") + "%h.%p.partial"};
     if (!gpu.empty()) run.variables["CUDA_VISIBLE_DEVICES"] = gpu;
     try {
-      const auto result = run_profiled(run);
+      const auto result = work_.replays_application ? run_with_application_replay(run) : run_profiled(run);
       if (result.stop_signal != 0) stop_signal_ = result.stop_signal;
       report::SweepOutcome outcome{failure_of(run, result), result.wall_seconds};
       if (!outcome.failure.empty() || stop_signal_ != 0) return outcome;

@@ -16,6 +16,7 @@ struct SweepWork {
   std::vector<size_t> points;     // this shard's
   std::vector<std::string> gpus;  // one run at a time on each; if empty, one run at a time
   std::optional<std::chrono::duration<double>> time_limit;
+  bool replays_application = false;
   bool retry_failed = false;
   bool quiet = false;
 };
