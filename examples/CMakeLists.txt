@@ -3,7 +3,7 @@ foreach(name IN ITEMS access_patterns particles transpose)
 endforeach()
 
 if(TARGET warptally)
-  # nvcc hands its linker options to a shell, hence the backslash.
+  set(folder $<TARGET_FILE_DIR:warptally>)
   warptally_cuda_program(direct_link examples direct_link.cu DEPENDS warptally
-    OPTIONS -L$<TARGET_FILE_DIR:warptally> -lwarptally -Xlinker --enable-new-dtags,-rpath,\\$ORIGIN/../lib)
+    OPTIONS -L${folder} -lwarptally -Xlinker --enable-new-dtags,-rpath,${folder})
 endif()
