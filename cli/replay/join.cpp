@@ -44,6 +44,15 @@ void put_metrics(Json& record, const MetricPlan& plan, std::span<const Value> co
   for (size_t i = 0; i < metrics.size(); ++i) put(record, "metrics", plan.metrics()[i].name, metrics[i]);
 }
 
+// A launch's `lines`, with the reasons for their nulls.
+Json lines_of(Json& launch) {
+  Json part{{"lines", std::move(launch["lines"])}};
+  for (const char* key : {"file", "line"}) {
+    if (launch["missing"].contains(key)) part["missing"][key] = launch["missing"][key];
+  }
+  return part;
+}
+
 class Joiner {
  public:
   Joiner(const RecordedProcess& timed, const std::vector<const RecordedProcess*>& counted,
@@ -56,7 +65,7 @@ class Joiner {
     if (instrumented_ == nullptr || !settings.lines) return;
     for_each_record(instrumented_->run.file, [&](Json& record) {
       if (record["type"] == "launch" && record.contains("lines"))
-        lines_[record["id"]] = record["lines"].dump();
+        lines_[record["id"]] = lines_of(record).dump();
     });
   }
 
@@ -163,7 +172,7 @@ class Joiner {
     put_metrics(record, plan, counters);
     if (!lines_.empty()) {
       const auto lines = lines_.find(instrumented_->launches[position].id);
-      if (lines != lines_.end()) record["lines"] = Json::parse(lines->second);
+      if (lines != lines_.end()) record.update(Json::parse(lines->second), true);
     }
     write(record);
   }

@@ -58,14 +58,18 @@ void Definitions::add_file(const std::string& path) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const std::string contents = read_text(path);
   std::string_view text = contents;
+  bool has_formula = false;
   for (size_t number = 1; !text.empty(); ++number) {
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     const auto line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
-    if (const auto code = without_comment(line); !trim(code).empty())
-      add(code, fmt::format("{}:{}", path, number));
+    const auto code = without_comment(line);
+    if (trim(code).empty()) continue;
+    add(code, fmt::format("{}:{}", path, number));
+    has_formula = true;
   }
+  if (!has_formula) throw UsageError(fmt::format("The metrics file {} holds no formula.", path));
 }
 
 std::string Definitions::add(std::string_view text, const std::string& origin) {

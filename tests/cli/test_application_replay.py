@@ -80,14 +80,15 @@ def test_each_pass_is_a_run_and_one_that_fails_loses_no_other(tmp_path):
 
 def test_graph_nodes_join_though_the_engines_number_them_differently(tmp_path):
     stage(tmp_path, 1, files.timed("after", 1000, id=0), files.timed("node", 2000, id=1, graph=True))
-    lines = [{"file": "a.cu", "line": 3, "op": "load", "requested_bytes": 4, "sectors": 1}]
-    stage(
-        tmp_path, 2, floats("node", 0, 5, graph=True, lines=lines), floats("after", 1, 7), engine="instrument"
-    )
+    lines = [{"file": None, "line": None, "op": "load", "requested_bytes": 4, "sectors": 1}]
+    reasons = {"file": "no_line_info", "line": "no_line_info"}
+    node = floats("node", 0, 5, graph=True, lines=lines, missing=reasons | {"duration_ns": "instrumented"})
+    stage(tmp_path, 2, node, floats("after", 1, 7), engine="instrument")
     assert replay(tmp_path, "-m", "gld_inst_32bit", "--lines").returncode == 0
     after, node = Records.read(tmp_path / "out71").launches
     assert (after["metrics"], after["duration_ns"], "lines" in after) == ({"gld_inst_32bit": 7}, 1000, False)
     assert (node["metrics"], node["duration_ns"], node["lines"]) == ({"gld_inst_32bit": 5}, 2000, lines)
+    assert node["missing"] == reasons
 
 
 def test_ranks_join_by_rank_and_not_by_pid(tmp_path):

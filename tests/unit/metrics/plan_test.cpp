@@ -246,6 +246,7 @@ TEST(MetricsFile, a_fault_names_its_line_and_column) {
                       {file_of(std::string("\xff\xfe"
                                            "a\0=\0",
                                            6))}));
+  EXPECT_TRUE(refused("holds no formula", {}, {}, {file_of("# later\n")}));
   EXPECT_TRUE(refused("No such file", {}, {}, {"absent.txt"}));
   EXPECT_TRUE(refused("Is a directory", {}, {}, {"."}));
 }
