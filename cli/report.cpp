@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <memory>
 
 #include "cli/report_flags.h"
@@ -64,7 +62,7 @@ void write_tables(const report::Profile& profile, const Arguments& arguments, re
   // The points of a sweep are all wanted, however many there are.
   const bool keep_all = data || !report::label_columns(profile).empty();
   const auto tables = tables_of(profile, arguments, detail, top.value_or(keep_all ? 0 : kRowsForPeople));
-  const size_t width = report::terminal_width(arguments.output.empty() ? STDOUT_FILENO : -1);
+  const size_t width = output_width(arguments.output);
   write_output(arguments.output, [&](std::ostream& out) {
     data ? report::render(out, tables.front(), format) : report::render_all(out, tables, format, width);
   });

@@ -1,6 +1,7 @@
 #include "cli/report_flags.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
@@ -32,6 +33,12 @@ void require_labels(const report::Profile& profile) {
     if (std::ranges::count(keys, key) == 0)
       throw UsageError(fmt::format("no run has the label '{}'.{}", key, suggestion(key, keys)));
   }
+}
+
+double percent_flag(std::string_view flag, std::string_view value) {
+  const auto number = report::parse_number(value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0)));
+  if (!number || *number < 0) throw UsageError(fmt::format("{} takes a number such as 2.5, not '{}'.", flag, value));
+  return *number;
 }
 
 bool holds_records(const std::string& path) {
@@ -90,6 +97,28 @@ report::Profile ReadingFlags::load(const std::vector<std::string>& paths,
   return profile;
 }
 
+void ComparingFlags::add_to(Command& command) {
+  const std::string group = "Comparing";
+  const auto time_default = time_tolerance.empty() ? "time is not compared" : time_tolerance;
+  command.flags.insert(command.flags.end(),
+      {{"--tolerance", &tolerance, "POINTS", "An efficiency that moves no more than this is the same [default: 1]", group},
+       {"--time-tolerance", &time_tolerance, "PERCENT", "The same for a launch's mean time [default: " + time_default + "]", group},
+       {"--rename", &renamed, "OLD=NEW", "A kernel whose function has a new name", group}});
+}
+
+report::Tolerances ComparingFlags::tolerances() const {
+  report::Tolerances parsed;
+  if (!tolerance.empty()) parsed.efficiency_points = percent_flag("--tolerance", tolerance);
+  if (!time_tolerance.empty()) parsed.time_percent = percent_flag("--time-tolerance", time_tolerance);
+  return parsed;
+}
+
+report::Renames ComparingFlags::renames() const {
+  report::Renames parsed;
+  for (const auto& text : renamed) parsed.insert(split_assignment("--rename", text, "old_kernel=new_kernel"));
+  return parsed;
+}
+
 void warn(const std::string& message) { std::cerr << "warptally: " << printable(message) << '\n'; }
 
 void require_records(const report::Profile& profile, const std::vector<std::string>& paths) {
@@ -97,11 +126,10 @@ void require_records(const report::Profile& profile, const std::vector<std::stri
     throw UsageError(fmt::format("there is no record file (*.jsonl) in {}.", fmt::join(paths, " or ")));
 }
 
-double number_flag(std::string_view flag, const std::string& value) {
-  const auto number = report::parse_number(trim(value));
-  if (!number || *number < 0)
-    throw UsageError(fmt::format("{} takes a number such as 2.5, not '{}'.", flag, value));
-  return *number;
+std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view value, std::string_view example) {
+  const auto sides = split(value, "=");
+  if (sides.size() != 2) throw UsageError(fmt::format("{} takes a value such as {}, not '{}'.", flag, example, value));
+  return {sides[0], sides[1]};
 }
 
 size_t count_flag(std::string_view flag, const std::string& value) {
@@ -117,6 +145,8 @@ std::string output_format(const std::string& format, const std::string& output) 
   const auto found = formats.find(std::filesystem::path(output).extension());
   return found == formats.end() ? "table" : found->second;
 }
+
+size_t output_width(const std::string& path) { return report::terminal_width(path.empty() ? STDOUT_FILENO : -1); }
 
 void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
   if (holds_records(path))

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "report/profile.h"
+#include "report/comparison.h"
 
 // What `report`, `diff` and `check` share.
 namespace warptally::cli {
@@ -26,17 +26,30 @@ class ReadingFlags {
   bool skip_damaged_ = false;
 };
 
+// How two sets of records are compared. It must outlive the flags that it adds.
+struct ComparingFlags {
+  std::string tolerance, time_tolerance;
+  std::vector<std::string> renamed;
+
+  void add_to(Command& command);
+  report::Tolerances tolerances() const;
+  report::Renames renames() const;
+};
+
 void warn(const std::string& message);
 
 // Throws UsageError unless the profile comes from at least one record file.
 void require_records(const report::Profile& profile, const std::vector<std::string>& paths);
 
-// The value of a flag, which must be a number that is not negative. Throws UsageError.
-double number_flag(std::string_view flag, const std::string& value);
+// A flag's value, parsed. These throw UsageError.
 size_t count_flag(std::string_view flag, const std::string& value);
+std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view value, std::string_view example);
 
 // The format that is named, else the one that the output file's extension implies, else "table".
 std::string output_format(const std::string& format, const std::string& output);
+
+// The width for a table that goes to this file, or to stdout if the path is empty.
+size_t output_width(const std::string& path);
 
 // Calls `write` with the file, or with stdout if the path is empty. Throws UsageError if it cannot be
 // written, and before it would replace records.

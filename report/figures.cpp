@@ -37,6 +37,12 @@ Value if_extremes_known(const Tally& tally, double ns) {
 
 }  // namespace
 
+Tally sum_of_rows(const Profile& profile) {
+  Tally sum;
+  for (const auto& row : profile.rows) sum.add(row.tally);
+  return sum;
+}
+
 Cell launches(const Tally& tally) {
   return {tally.launches, tally.launches_missing ? Cell::AtLeast : Cell::Exact};
 }
@@ -48,6 +54,13 @@ Cell time_share(const Row& row) {
   if (!share.number) return share;
   return row.all_kernels_ns > 0 ? Cell(100 * row.tally.time_ns.total / row.all_kernels_ns, share.mark)
                                 : unknown("division_by_zero");
+}
+
+Cell total_host_time(const Tally& tally) {
+  Scaled time;
+  time.add_sample(tally.host_ns.sum, tally.host_ns.count);
+  time.extend_to(tally.launches);
+  return scaled(time, tally, "not_recorded");
 }
 
 Cell wasted_bytes(const Tally& tally) { return scaled(tally.wasted_bytes, tally, why_uncounted(tally)); }

@@ -6,11 +6,15 @@
 // A row's figures, each with its mark or with the reason why it is unknown.
 namespace warptally::report {
 
+// The rows must not overlap, as those of nested ranges do.
+Tally sum_of_rows(const Profile& profile);
+
 Cell launches(const Tally& tally);
 
 // Scaled to all launches.
 Cell total_time(const Tally& tally);
 Cell time_share(const Row& row);
+Cell total_host_time(const Tally& tally);
 Cell wasted_bytes(const Tally& tally);
 Cell moved_bytes(const Tally& tally);
 

@@ -1,5 +1,7 @@
 #include "report/short_names.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -8,9 +10,11 @@
 namespace warptally::report {
 namespace {
 
-constexpr std::string_view kDots = "...";
+constexpr std::string_view kDots = "\u2026";
 constexpr std::string_view kAnonymous = "(anonymous namespace)";
 constexpr size_t kShortestFunction = 12;
+constexpr size_t kTellingWord = 8;
+constexpr size_t kPunctuation = 3;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
 bool in_word(char c) {
@@ -26,23 +30,8 @@ size_t bytes_of_first(std::string_view text, size_t characters) {
 
 std::string cut_end(std::string_view text, size_t width) {
   if (text_width(text) <= width) return std::string(text);
-  return std::string(text.substr(0, bytes_of_first(text, width - std::min(width, kDots.size()))))
+  return std::string(text.substr(0, bytes_of_first(text, width - std::min(width, size_t{1}))))
       .append(kDots);
-}
-
-std::string without_namespaces(std::string_view name) {
-  std::string plain;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (name.substr(i).starts_with(kAnonymous) && name.substr(i + kAnonymous.size()).starts_with("::")) {
-      i += kAnonymous.size() + 1;
-    } else if (name.substr(i).starts_with("::") && !plain.empty() && in_word(plain.back())) {
-      while (!plain.empty() && in_word(plain.back())) plain.pop_back();
-      ++i;
-    } else if (!name.substr(i).starts_with(" >")) {
-      plain += name[i];
-    }
-  }
-  return plain;
 }
 
 std::vector<std::string_view> words_of(std::string_view text) {
@@ -67,31 +56,49 @@ class Family {
     }
   }
 
-  // As in `kernel<..AddFunctor..float..>`.
+  // As in `kernel<…AddFunctor…float…>`.
   std::string abridged(size_t member, size_t width) const {
-    std::string arguments;
-    for (const size_t position : telling_words(member))
-      arguments.append("..").append(words_[member][position]);
-    constexpr size_t kPunctuation = 4;
+    const auto ranked = by_rarity(member);
+    auto chosen = telling_words(member, ranked);
     const size_t room = width - std::min(width, kPunctuation);
-    const size_t function_room =
-        std::max(room - std::min(room, text_width(arguments)), std::max(kShortestFunction, room / 3));
-    const auto function = cut_end(function_, function_room);
-    return function + "<" + elide(arguments, room - std::min(room, text_width(function))) + "..>";
+    const size_t least_function = std::min(text_width(function_), std::max(kShortestFunction, room * 2 / 5));
+    // Spare room goes to further words that say what the instance does.
+    for (const size_t position : ranked) {
+      const auto word = words_[member][position];
+      if (word.size() < kTellingWord || users_.at(word).size() == words_.size()) continue;
+      const auto text = joined(member, chosen);
+      const bool fits = least_function + text_width(text) + 1 + text_width(word) <= room;
+      if (fits && text.find(word) == std::string::npos) chosen.insert(position);
+    }
+    const auto arguments = elide(joined(member, chosen), room - std::min(room, least_function));
+    return fmt::format("{}<{}{}>", cut_end(function_, room - std::min(room, text_width(arguments))), arguments, kDots);
   }
 
  private:
-  // The positions of few words that no other member has all of, the rarest chosen first.
-  std::set<size_t> telling_words(size_t member) const {
+  std::string joined(size_t member, const std::set<size_t>& positions) const {
+    std::string text;
+    for (const size_t position : positions) text.append(kDots).append(words_[member][position]);
+    return text;
+  }
+
+  // The positions of a member's words. Among equally rare ones, names come before numbers and types.
+  std::vector<size_t> by_rarity(size_t member) const {
     const auto& words = words_[member];
-    std::vector<std::tuple<size_t, bool, size_t>> by_rarity;
-    for (size_t i = 0; i < words.size(); ++i) {
-      by_rarity.emplace_back(users_.at(words[i]).size(), words[i].size() < kShortestFunction, i);
-    }
-    std::ranges::sort(by_rarity);
+    std::vector<std::tuple<size_t, bool, size_t>> ranks;
+    for (size_t i = 0; i < words.size(); ++i) ranks.emplace_back(users_.at(words[i]).size(), words[i].size() < kTellingWord, i);
+    std::ranges::sort(ranks);
+    std::vector<size_t> positions;
+    positions.reserve(ranks.size());
+    for (const auto& rank : ranks) positions.push_back(std::get<2>(rank));
+    return positions;
+  }
+
+  // The positions of few words that no other member has all of.
+  std::set<size_t> telling_words(size_t member, const std::vector<size_t>& ranked) const {
+    const auto& words = words_[member];
     std::set<size_t> chosen;
     std::vector<size_t> alike;
-    for (const auto& [users, is_short, position] : by_rarity) {
+    for (const size_t position : ranked) {
       const auto& with_word = users_.at(words[position]);
       const auto lacks_word = [&](size_t other) { return !std::ranges::binary_search(with_word, other); };
       if (chosen.empty()) alike = with_word;
@@ -154,8 +161,23 @@ size_t text_width(std::string_view text) { return std::ranges::count_if(text, st
 std::string elide(std::string_view text, size_t width) {
   const size_t size = text_width(text);
   if (size <= width) return std::string(text);
-  const size_t tail = (width - std::min(width, kDots.size())) / 2;
+  const size_t tail = (width - std::min(width, size_t{1})) / 2;
   return cut_end(text, width - tail).append(text.substr(bytes_of_first(text, size - tail)));
+}
+
+std::string without_namespaces(std::string_view name) {
+  std::string plain;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (name.substr(i).starts_with(kAnonymous) && name.substr(i + kAnonymous.size()).starts_with("::")) {
+      i += kAnonymous.size() + 1;
+    } else if (name.substr(i).starts_with("::") && !plain.empty() && in_word(plain.back())) {
+      while (!plain.empty() && in_word(plain.back())) plain.pop_back();
+      ++i;
+    } else if (!name.substr(i).starts_with(" >")) {
+      plain += name[i];
+    }
+  }
+  return plain;
 }
 
 std::string_view without_parameters(std::string_view signature) {

@@ -10,8 +10,10 @@ namespace warptally::report {
 // In characters, not bytes.
 size_t text_width(std::string_view text);
 
-// At most `width` characters, with "..." in the middle for what is cut.
+// At most `width` characters, with an ellipsis in the middle for what is cut.
 std::string elide(std::string_view text, size_t width);
+
+std::string without_namespaces(std::string_view name);
 
 // A C++ signature's qualified name with its template arguments: no return type and no parameters.
 std::string_view without_parameters(std::string_view signature);

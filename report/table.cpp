@@ -13,6 +13,13 @@
 
 namespace warptally::report {
 
+std::string cell_text(const Cell& cell, Unit unit) {
+  if (cell.missing != nullptr) return "unknown";
+  if (!cell.number) return printable(cell.text);
+  const char* mark = cell.mark == Cell::Estimate ? "~" : cell.mark == Cell::AtLeast ? ">" : "";
+  return mark + format_number(*cell.number, unit);
+}
+
 Format parse_format(std::string_view name) {
   if (name == "table") return Format::Table;
   if (name == "csv") return Format::Csv;

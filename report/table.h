@@ -40,6 +40,9 @@ struct Cell {
   }
 };
 
+// As people read it, with its mark.
+std::string cell_text(const Cell& cell, Unit unit);
+
 struct Table {
   std::string title;  // for people, as the notes are
   std::vector<Column> columns;

@@ -6,6 +6,7 @@
 #include <map>
 #include <ostream>
 #include <set>
+#include <utility>
 
 #include "core/text.h"
 #include "report/reasons.h"
@@ -15,7 +16,8 @@ namespace warptally::report {
 namespace {
 
 constexpr size_t kGap = 2;
-constexpr std::string_view kIndent = "          ";
+constexpr size_t kLongestCode = 40;
+constexpr size_t kIndent = 10;
 constexpr size_t kNarrowestName = 30;
 constexpr size_t kMarkdownName = 100;
 
@@ -47,14 +49,10 @@ class Shown {
 
   std::vector<std::string> footnotes() const {
     std::vector<std::string> notes;
-    if (marks_.contains(Cell::Estimate))
-      notes.emplace_back("~ scaled from the sampled launches to all of them.");
-    if (marks_.contains(Cell::AtLeast))
-      notes.emplace_back("> at least: some launches have no figure and are left out.");
-    for (size_t i = 0; i < unknowns_.size(); ++i) {
-      const auto& [reason, titles, numbered] = unknowns_[i];
-      notes.push_back(
-          fmt::format("{} {}: {}", dash(i, numbered), fmt::join(titles, ", "), explain_reason(reason)));
+    if (marks_.contains(Cell::Estimate)) notes.emplace_back("~ scaled from the sampled launches to all of them.");
+    if (marks_.contains(Cell::AtLeast)) notes.emplace_back("> at least: some launches have no figure and are left out.");
+    for (const auto& [reason, titles, dash] : unknowns_) {
+      notes.push_back(fmt::format("{} {}: {}", dash, fmt::join(titles, ", "), explain_reason(reason)));
     }
     return notes;
   }
@@ -65,12 +63,8 @@ class Shown {
   struct Unknown {
     std::string_view reason;
     std::vector<std::string> titles;
-    bool numbered = false;
+    std::string dash = "-";
   };
-
-  static std::string dash(size_t unknown, bool numbered) {
-    return numbered ? fmt::format("-[{}]", static_cast<char>('a' + unknown % 26)) : "-";
-  }
 
   void add_column(const Table& table, size_t index) {
     const auto& column = table.columns[index];
@@ -78,36 +72,29 @@ class Shown {
     for (const auto& row : table.rows) {
       if (row[index].missing != nullptr) dashes[row[index].missing];
     }
-    for (auto& [reason, text] : dashes) text = add_unknown(reason, column.title, dashes.size() > 1);
+    for (auto& [reason, dash] : dashes) dash = add_unknown(reason, column.title, dashes.size() > 1);
 
-    auto& cells =
-        columns.emplace_back(ShownColumn{column.unit, column.below, {printable(column.title)}}).cells;
+    auto& cells = columns.emplace_back(ShownColumn{column.unit, column.below, {printable(column.title)}}).cells;
     for (const auto& row : table.rows) {
       const auto& cell = row[index];
-      cells.push_back(cell.missing != nullptr ? dashes[cell.missing] : known_text(cell, column.unit));
+      marks_.insert(cell.mark);
+      cells.push_back(cell.missing != nullptr ? dashes[cell.missing] : cell_text(cell, column.unit));
     }
   }
 
   // A dash needs a letter only where its column has several reasons.
-  std::string add_unknown(std::string_view reason, const std::string& title, bool numbered) {
+  std::string add_unknown(std::string_view reason, const std::string& title, bool lettered) {
     auto found = std::ranges::find(unknowns_, reason, &Unknown::reason);
     if (found == unknowns_.end()) found = unknowns_.insert(found, {reason});
     found->titles.push_back(title);
-    found->numbered = found->numbered || numbered;
-    return dash(found - unknowns_.begin(), numbered);
-  }
-
-  std::string known_text(const Cell& cell, Unit unit) {
-    if (!cell.number) return printable(cell.text);
-    marks_.insert(cell.mark);
-    return (cell.mark == Cell::Estimate  ? "~"
-            : cell.mark == Cell::AtLeast ? ">"
-                                         : "") +
-           format_number(*cell.number, unit);
+    if (!lettered) return "-";
+    if (found->dash == "-") found->dash = fmt::format("-[{}]", static_cast<char>('a' + letters_++ % 26));
+    return found->dash;
   }
 
   std::vector<Unknown> unknowns_;
   std::set<Cell::Mark> marks_;
+  size_t letters_ = 0;
 };
 
 void fit_names(std::vector<ShownColumn>& columns, size_t width) {
@@ -121,6 +108,18 @@ void fit_names(std::vector<ShownColumn>& columns, size_t width) {
   for (auto& column : columns) {
     if (column.unit == Unit::KernelName) column.shorten_to(std::max(left / names, kNarrowestName));
   }
+}
+
+std::string markdown_text(std::string_view text) {
+  constexpr std::string_view kSpecial = "\\`*_[]<>|&~#!$@";
+  std::string escaped;
+  for (const char c : printable(text)) {
+    const bool leads_a_list = escaped.empty() && text.size() > 1 && (c == '-' || c == '+');
+    const bool ends_a_scheme = c == '/' && escaped.ends_with(':');
+    if (leads_a_list || ends_a_scheme || kSpecial.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
 }
 
 // A footnote's own `code` stays code; the rest may hold users' text.
@@ -139,20 +138,27 @@ std::string markdown_note(std::string_view note) {
 
 }  // namespace
 
-void write_wrapped(std::ostream& out, std::string_view text, size_t width, size_t indent) {
-  size_t column = 0;
-  for (const auto& word : split(printable(text), " ")) {
-    const size_t size = text_width(word);
-    if (column > indent && column + 1 + size > width) {
-      out << '\n' << std::string(column = indent, ' ');
-    } else if (column != 0) {
-      out << ' ';
-      ++column;
+void write_wrapped(std::ostream& out, std::string_view text, size_t width, size_t first_indent, size_t indent) {
+  out << std::string(first_indent, ' ');
+  size_t column = first_indent;
+  bool in_code = false;
+  std::string phrase;  // a word, or all the words of a `command`
+  for (const char c : printable(trim(text)) + ' ') {
+    in_code = in_code != (c == '`');
+    if (c != ' ' || (in_code && phrase.size() < kLongestCode)) {
+      phrase += c;
+      continue;
     }
-    out << word;
-    column += size;
+    if (column != first_indent && column + 1 + text_width(phrase) > width) {
+      out << '\n' << std::string(indent, ' ');
+      column = indent;
+    } else if (column != first_indent) {
+      phrase.insert(0, " ");
+    }
+    column += text_width(phrase);
+    out << std::exchange(phrase, {});
   }
-  out << '\n';
+  out << trim(phrase) << '\n';
 }
 
 void write_terminal(std::ostream& out, const Table& table, size_t width) {
@@ -169,26 +175,15 @@ void write_terminal(std::ostream& out, const Table& table, size_t width) {
     }
   }
   if (!table.title.empty()) write_wrapped(out, table.title, width);
-  for (size_t i = 0; i < lines.size(); ++i) {
-    out << lines[i].substr(0, lines[i].find_last_not_of(' ') + 1) << '\n';
+  if (table.rows.empty()) lines.clear();
+  for (size_t i = 0; i < lines.size(); ++i) { out << lines[i].substr(0, lines[i].find_last_not_of(' ') + 1) << '\n';
     for (const auto& column : shown.columns) {
       if (!column.below || i == 0 || column.cells[i].empty()) continue;
-      out << kIndent << elide(column.cells[i], std::max(width, kNarrowestName) - kIndent.size()) << '\n';
+      write_wrapped(out, column.cells[i], width, kIndent, kIndent);
     }
   }
   for (const auto& note : shown.footnotes()) write_wrapped(out, note, width);
   for (const auto& note : table.notes) write_wrapped(out, note, width);
-}
-
-std::string markdown_text(std::string_view text) {
-  constexpr std::string_view kSpecial = "\\`*_[]<>|&~#!$@:";
-  std::string escaped;
-  for (const char c : printable(text)) {
-    const bool leads_a_list = escaped.empty() && text.size() > 1 && (c == '-' || c == '+');
-    if (leads_a_list || kSpecial.find(c) != std::string_view::npos) escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
 }
 
 void write_markdown(std::ostream& out, const Table& table) {
@@ -201,6 +196,7 @@ void write_markdown(std::ostream& out, const Table& table) {
     for (size_t i = 0; i < lines.size(); ++i) lines[i] += " " + markdown_text(column.cells[i]) + " |";
   }
   lines.insert(lines.begin() + 1, rule);
+  if (table.rows.empty()) lines.clear();
   if (!table.title.empty()) out << "**" << markdown_text(table.title) << "**\n\n";
   for (const auto& line : lines) out << line << '\n';
   for (const auto& note : shown.footnotes()) out << '\n' << markdown_note(note) << '\n';

@@ -8,8 +8,8 @@ namespace warptally::report {
 void write_terminal(std::ostream& out, const Table& table, size_t width);
 void write_markdown(std::ostream& out, const Table& table);
 
-// One paragraph, broken between words, with its later lines indented.
-void write_wrapped(std::ostream& out, std::string_view text, size_t width, size_t indent = 2);
-std::string markdown_text(std::string_view text);
+// One paragraph, broken between words.
+void write_wrapped(std::ostream& out, std::string_view text, size_t width, size_t first_indent = 0, size_t indent = 2);
+
 
 }  // namespace warptally::report

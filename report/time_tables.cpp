@@ -117,31 +117,15 @@ Table call_table(const Section& section, bool on_gpu) {
                 : finish(builder, section, "CUDA API calls", Unit::Text);
 }
 
-std::string clock_text(const Scaled& time, uint64_t launches) {
-  if (time.covered == 0) return "unknown";
-  return (time.covered < launches   ? ">"
-          : time.sampled < launches ? "~"
-                                    : "") +
-         format_number(time.total, Unit::Nanoseconds);
-}
-
 std::string clocks_note(const Profile& profile) {
-  Scaled gpu, host;
-  uint64_t launches = 0;
-  for (const auto& row : profile.rows) {
-    gpu.add(row.tally.time_ns);
-    host.add_sample(row.tally.host_ns.sum, row.tally.host_ns.count);
-    launches += row.tally.launches;
-  }
-  host.extend_to(launches);
+  const auto all = sum_of_rows(profile);
   Samples wall;
   for (const auto& process : profile.processes) {
     if (process.end) wall.add(process.end->wall_ns);
   }
-  return fmt::format("In all: kernels on the GPU {}, host in launch calls {}, wall time {}{}.",
-                     clock_text(gpu, launches), clock_text(host, launches),
-                     wall.count != 0 ? format_number(wall.max, Unit::Nanoseconds) : "unknown",
-                     wall.count > 1 ? " (the longest process)" : "");
+  const auto text = [](const Cell& time) { return cell_text(time, Unit::Nanoseconds); };
+  return fmt::format("In all: kernels on the GPU {}, host in launch calls {}, wall time {}{}.", text(total_time(all)), text(total_host_time(all)),
+                     text(wall.count != 0 ? Value{wall.max} : wall.mean()), wall.count > 1 ? " (the longest process)" : "");
 }
 
 Table host_table(const Profile& profile, size_t top) {

@@ -51,6 +51,8 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+bool exceeds(double value, double limit) { return value > limit + 1e-12 * std::abs(limit); }
+
 bool natural_less(std::string_view left, std::string_view right) {
   const auto key = [](std::string_view text) {
     const auto number = parse_number(text);

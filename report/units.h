@@ -17,6 +17,9 @@ std::string exact_number(double value);
 // A finite decimal number and nothing else.
 std::optional<double> parse_number(std::string_view text);
 
+// Whether `value` is above `limit` by more than the rounding of a division.
+bool exceeds(double value, double limit);
+
 // Numbers by value and before other text.
 bool natural_less(std::string_view left, std::string_view right);
 

@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "cli/report_flags.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "report/gate_output.h"
+#include "report/sweep_status.h"
+
+namespace warptally::cli {
+namespace {
+
+constexpr int kCheckFailed = 1;
+
+struct Arguments {
+  std::vector<std::string> files, minimums, maximums;
+  std::string baseline, least_traffic, markdown, junit;
+  bool all = false;
+  ReadingFlags reading;
+  ComparingFlags comparing;
+};
+
+void add_limits(std::vector<report::Limit>& limits, const std::vector<std::string>& texts, bool is_minimum) {
+  const std::string_view flag = is_minimum ? "--min" : "--max";
+  for (const auto& text : texts) {
+    auto [figure, value] = split_assignment(flag, text, "gld_efficiency=80");
+    if (value.ends_with('%')) value.pop_back();
+    const auto number = report::parse_number(value);
+    if (!number) throw UsageError(fmt::format("{} {}: '{}' is not a number such as 80 or 12.5.", flag, text, value));
+    limits.push_back({figure, *number, is_minimum});
+  }
+}
+
+double parse_bytes(const std::string& text) {
+  static const std::map<std::string, double, std::less<>> units = {
+      {"", 1},     {"B", 1},    {"k", 1e3},  {"K", 1e3},      {"kB", 1e3},     {"KB", 1e3},    {"M", 1e6},
+      {"MB", 1e6}, {"G", 1e9},  {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
+  const size_t digits = text.find_last_of("0123456789") + 1;
+  const auto number = report::parse_number(std::string_view(text).substr(0, digits));
+  const auto unit = units.find(trim(std::string_view(text).substr(digits)));
+  if (!number || *number < 0 || unit == units.end()) {
+    throw UsageError(fmt::format("--min-traffic takes a size such as 4096, 64kB, 1MiB or 2GB, not '{}'.", text));
+  }
+  return *number * unit->second;
+}
+
+report::Gate parse_gate(const Arguments& arguments) {
+  const auto& comparing = arguments.comparing;
+  report::Gate gate{.renames = comparing.renames(), .tolerances = comparing.tolerances()};
+  add_limits(gate.limits, arguments.minimums, true);
+  add_limits(gate.limits, arguments.maximums, false);
+  if (!arguments.least_traffic.empty()) gate.least_traffic_bytes = parse_bytes(arguments.least_traffic);
+  if (!arguments.baseline.empty()) return gate;
+  if (!comparing.tolerance.empty() || !comparing.time_tolerance.empty() || !gate.renames.empty()) {
+    throw UsageError("--tolerance, --time-tolerance and --rename need --baseline.");
+  }
+  if (gate.limits.empty()) throw UsageError("there is nothing to check. Give --min, as in --min gld_efficiency=80, or --max or --baseline.");
+  return gate;
+}
+
+// What would otherwise pass by being absent.
+void fail_absences(std::vector<report::Verdict>& verdicts, const Arguments& arguments, const report::Profile& profile) {
+  for (const auto& message : arguments.reading.selection().unmatched(profile.kernels)) {
+    verdicts.push_back({report::Verdict::Failed, nullptr, "each --kernel matches", message});
+  }
+  for (const auto& gap : report::sweep_status({arguments.files.begin(), arguments.files.end()}).gaps) {
+    verdicts.push_back({report::Verdict::Failed, nullptr, "the sweep has " + gap.point, gap.why});
+  }
+}
+
+int run_check(const Arguments& arguments) {
+  auto gate = parse_gate(arguments);
+  const auto grouping = arguments.reading.grouping();
+  if (grouping.lines) throw UsageError("check judges kernels. Drop line from --by.");
+  const auto profile = arguments.reading.load(arguments.files, grouping);
+  report::Profile baseline;
+  if (!arguments.baseline.empty()) {
+    baseline = arguments.reading.load({arguments.baseline}, grouping);
+    require_records(baseline, {arguments.baseline});
+    gate.baseline = &baseline;
+  }
+  auto verdicts = report::apply_gate(gate, profile);
+  fail_absences(verdicts, arguments, profile);
+
+  const auto write_verdicts = [&](const std::string& path, report::Format format) {
+    write_output(path, [&](std::ostream& out) { report::write_verdicts(out, profile, verdicts, arguments.all, format, output_width(path)); });
+  };
+  write_verdicts("", report::Format::Table);
+  if (!arguments.markdown.empty()) write_verdicts(arguments.markdown, report::Format::Markdown);
+  if (!arguments.junit.empty()) write_output(arguments.junit, [&](std::ostream& out) { report::write_junit(out, profile, verdicts); });
+  return report::gate_passed(verdicts) ? 0 : kCheckFailed;
+}
+
+Command make_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{
+      .name = "check",
+      .summary = "Fail when a kernel misses a limit or falls behind a baseline",
+      .examples = "  warptally check results/ --min gld_efficiency=80 --min gst_efficiency=80 --min-traffic 1MB\n"
+                  "  warptally check results/ --baseline main.jsonl --tolerance 2 --junit gate.xml",
+      .flags = {{"files", &arguments->files, "PATH", "Record files, or folders that hold them", "Arguments", {}, true},
+                {"--min", &arguments->minimums, "METRIC=V", "Each kernel's metric must be at least V", "Rules"},
+                {"--max", &arguments->maximums, "METRIC=V", "Each kernel's metric, or its mean_ns, must be at most V", "Rules"},
+                {"--baseline", &arguments->baseline, "PATH", "No efficiency may fall below that in these records", "Rules"},
+                {"--min-traffic", &arguments->least_traffic, "SIZE", "Pass over kernels whose launches move less than this in all, as in 1MB", "Rules"},
+                {"--markdown", &arguments->markdown, "FILE", "Write the result as Markdown too", "Output"},
+                {"--junit", &arguments->junit, "FILE", "Write the result as JUnit XML too", "Output"},
+                {"--all", &arguments->all, "", "List what passed or was skipped too", "Output"}},
+      .run = [arguments] { return run_check(*arguments); }};
+  arguments->comparing.add_to(command);
+  arguments->reading.add_to(command);
+  return command;
+}
+
+const Registration kRegistered(make_command);
+
+}  // namespace
+}  // namespace warptally::cli
