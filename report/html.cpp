@@ -21,7 +21,9 @@ namespace warptally::report {
 WARPTALLY_EMBEDDED(page_html)
 WARPTALLY_EMBEDDED(page_css)
 WARPTALLY_EMBEDDED(page_elements_js)
-WARPTALLY_EMBEDDED(page_charts_js)
+WARPTALLY_EMBEDDED(page_axes_js)
+WARPTALLY_EMBEDDED(page_scatter_js)
+WARPTALLY_EMBEDDED(page_sweep_js)
 WARPTALLY_EMBEDDED(page_table_js)
 WARPTALLY_EMBEDDED(page_details_js)
 WARPTALLY_EMBEDDED(page_main_js)
@@ -136,7 +138,7 @@ void write_html(std::ostream& out, const Profile& profile, const Rows& rows) {
   write_up_to("/*DATA*/");
   write_inert(out, page_data(profile, rows));
   write_up_to("/*SCRIPT*/");
-  out << page_elements_js() << page_charts_js() << page_table_js() << page_details_js() << page_main_js()
+  out << page_elements_js() << page_axes_js() << page_scatter_js() << page_sweep_js() << page_table_js() << page_details_js() << page_main_js()
       << page;
 }
 
