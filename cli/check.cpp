@@ -27,20 +27,22 @@ void add_limits(std::vector<report::Limit>& limits, const std::vector<std::strin
     auto [figure, value] = split_assignment(flag, text, "gld_efficiency=80");
     if (value.ends_with('%')) value.pop_back();
     const auto number = report::parse_number(value);
-    if (!number) throw UsageError(fmt::format("{} {}: '{}' is not a number such as 80 or 12.5.", flag, text, value));
+    if (!number)
+      throw UsageError(fmt::format("{} {}: '{}' is not a number such as 80 or 12.5.", flag, text, value));
     limits.push_back({figure, *number, is_minimum});
   }
 }
 
 double parse_bytes(const std::string& text) {
   static const std::map<std::string, double, std::less<>> units = {
-      {"", 1},     {"B", 1},    {"k", 1e3},  {"K", 1e3},      {"kB", 1e3},     {"KB", 1e3},    {"M", 1e6},
-      {"MB", 1e6}, {"G", 1e9},  {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
+      {"", 1},     {"B", 1},   {"k", 1e3},  {"K", 1e3},      {"kB", 1e3},     {"KB", 1e3},    {"M", 1e6},
+      {"MB", 1e6}, {"G", 1e9}, {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
   const size_t digits = text.find_last_of("0123456789") + 1;
   const auto number = report::parse_number(std::string_view(text).substr(0, digits));
   const auto unit = units.find(trim(std::string_view(text).substr(digits)));
   if (!number || *number < 0 || unit == units.end()) {
-    throw UsageError(fmt::format("--min-traffic takes a size such as 4096, 64kB, 1MiB or 2GB, not '{}'.", text));
+    throw UsageError(
+        fmt::format("--min-traffic takes a size such as 4096, 64kB, 1MiB or 2GB, not '{}'.", text));
   }
   return *number * unit->second;
 }
@@ -55,12 +57,15 @@ report::Gate parse_gate(const Arguments& arguments) {
   if (!comparing.tolerance.empty() || !comparing.time_tolerance.empty() || !gate.renames.empty()) {
     throw UsageError("--tolerance, --time-tolerance and --rename need --baseline.");
   }
-  if (gate.limits.empty()) throw UsageError("there is nothing to check. Give --min, as in --min gld_efficiency=80, or --max or --baseline.");
+  if (gate.limits.empty())
+    throw UsageError(
+        "there is nothing to check. Give --min, as in --min gld_efficiency=80, or --max or --baseline.");
   return gate;
 }
 
 // What would otherwise pass by being absent.
-void fail_absences(std::vector<report::Verdict>& verdicts, const Arguments& arguments, const report::Profile& profile) {
+void fail_absences(std::vector<report::Verdict>& verdicts, const Arguments& arguments,
+                   const report::Profile& profile) {
   for (const auto& message : arguments.reading.selection().unmatched(profile.kernels)) {
     verdicts.push_back({report::Verdict::Failed, nullptr, "each --kernel matches", message});
   }
@@ -84,11 +89,14 @@ int run_check(const Arguments& arguments) {
   fail_absences(verdicts, arguments, profile);
 
   const auto write_verdicts = [&](const std::string& path, report::Format format) {
-    write_output(path, [&](std::ostream& out) { report::write_verdicts(out, profile, verdicts, arguments.all, format, output_width(path)); });
+    write_output(path, [&](std::ostream& out) {
+      report::write_verdicts(out, profile, verdicts, arguments.all, format, output_width(path));
+    });
   };
   write_verdicts("", report::Format::Table);
   if (!arguments.markdown.empty()) write_verdicts(arguments.markdown, report::Format::Markdown);
-  if (!arguments.junit.empty()) write_output(arguments.junit, [&](std::ostream& out) { report::write_junit(out, profile, verdicts); });
+  if (!arguments.junit.empty())
+    write_output(arguments.junit, [&](std::ostream& out) { report::write_junit(out, profile, verdicts); });
   return report::gate_passed(verdicts) ? 0 : kCheckFailed;
 }
 
@@ -97,13 +105,24 @@ Command make_command() {
   Command command{
       .name = "check",
       .summary = "Fail when a kernel misses a limit or falls behind a baseline",
-      .examples = "  warptally check results/ --min gld_efficiency=80 --min gst_efficiency=80 --min-traffic 1MB\n"
-                  "  warptally check results/ --baseline main.jsonl --tolerance 2 --junit gate.xml",
-      .flags = {{"files", &arguments->files, "PATH", "Record files, or folders that hold them", "Arguments", {}, true},
-                {"--min", &arguments->minimums, "METRIC=V", "Each kernel's metric must be at least V", "Rules"},
-                {"--max", &arguments->maximums, "METRIC=V", "Each kernel's metric, or its mean_ns, must be at most V", "Rules"},
-                {"--baseline", &arguments->baseline, "PATH", "No efficiency may fall below that in these records", "Rules"},
-                {"--min-traffic", &arguments->least_traffic, "SIZE", "Pass over kernels whose launches move less than this in all, as in 1MB", "Rules"},
+      .examples =
+          "  warptally check results/ --min gld_efficiency=80 --min gst_efficiency=80 --min-traffic 1MB\n"
+          "  warptally check results/ --baseline main.jsonl --tolerance 2 --junit gate.xml",
+      .flags = {{"files",
+                 &arguments->files,
+                 "PATH",
+                 "Record files, or folders that hold them",
+                 "Arguments",
+                 {},
+                 true},
+                {"--min", &arguments->minimums, "METRIC=V", "Each kernel's metric must be at least V",
+                 "Rules"},
+                {"--max", &arguments->maximums, "METRIC=V",
+                 "Each kernel's metric, or its mean_ns, must be at most V", "Rules"},
+                {"--baseline", &arguments->baseline, "PATH",
+                 "No efficiency may fall below that in these records", "Rules"},
+                {"--min-traffic", &arguments->least_traffic, "SIZE",
+                 "Pass over kernels whose launches move less than this in all, as in 1MB", "Rules"},
                 {"--markdown", &arguments->markdown, "FILE", "Write the result as Markdown too", "Output"},
                 {"--junit", &arguments->junit, "FILE", "Write the result as JUnit XML too", "Output"},
                 {"--all", &arguments->all, "", "List what passed or was skipped too", "Output"}},

@@ -19,17 +19,22 @@ int run_diff(const Arguments& arguments) {
   const auto tolerances = arguments.comparing.tolerances();
   const auto renames = arguments.comparing.renames();
   const auto grouping = arguments.reading.grouping();
-  if (grouping.lines) throw UsageError("diff compares kernels, since lines move between builds. Drop line from --by.");
+  if (grouping.lines)
+    throw UsageError("diff compares kernels, since lines move between builds. Drop line from --by.");
   const auto load = [&](const std::string& path) {
     auto profile = arguments.reading.load({path}, grouping);
     require_records(profile, {path});
-    for (const auto& message : arguments.reading.selection().unmatched(profile.kernels)) warn(path + ": " + message);
+    for (const auto& message : arguments.reading.selection().unmatched(profile.kernels))
+      warn(path + ": " + message);
     for (const auto& gap : report::sweep_status({path}).gaps) warn(path + ": " + gap.point + ": " + gap.why);
     return profile;
   };
   const auto before = load(arguments.before), after = load(arguments.after);
-  const auto table = report::diff_table(before, after, report::match_rows(before, after, renames), tolerances, report::detail_for(format), arguments.all);
-  write_output(arguments.output, [&](std::ostream& out) { report::render(out, table, format, output_width(arguments.output)); });
+  const auto table = report::diff_table(before, after, report::match_rows(before, after, renames), tolerances,
+                                        report::detail_for(format), arguments.all);
+  write_output(arguments.output, [&](std::ostream& out) {
+    report::render(out, table, format, output_width(arguments.output));
+  });
   return 0;
 }
 
@@ -38,14 +43,22 @@ Command make_command() {
   Command command{
       .name = "diff",
       .summary = "Show which kernels got better or worse, appeared or vanished",
-      .examples = "  warptally diff before.jsonl after.jsonl\n"
-                  "  warptally diff main/ branch/ --format markdown\n"
-                  "  warptally diff old.jsonl new.jsonl --rename transpose_naive=transpose_tiled",
-      .flags = {{"old", &arguments->before, "PATH", "The earlier record file or folder", "Arguments", {}, true},
-                {"new", &arguments->after, "PATH", "The later one", "Arguments", {}, true},
-                {"--format", &arguments->format, "FORMAT", "[default: by the extension of --output, else table]", "Output", {"table", "csv", "json", "markdown"}},
-                {"-o,--output", &arguments->output, "FILE", "Write here and not to stdout", "Output"},
-                {"--all", &arguments->all, "", "List what stayed the same too, as CSV and JSON always do", "Output"}},
+      .examples =
+          "  warptally diff before.jsonl after.jsonl\n"
+          "  warptally diff main/ branch/ --format markdown\n"
+          "  warptally diff old.jsonl new.jsonl --rename transpose_naive=transpose_tiled",
+      .flags =
+          {{"old", &arguments->before, "PATH", "The earlier record file or folder", "Arguments", {}, true},
+           {"new", &arguments->after, "PATH", "The later one", "Arguments", {}, true},
+           {"--format",
+            &arguments->format,
+            "FORMAT",
+            "[default: by the extension of --output, else table]",
+            "Output",
+            {"table", "csv", "json", "markdown"}},
+           {"-o,--output", &arguments->output, "FILE", "Write here and not to stdout", "Output"},
+           {"--all", &arguments->all, "", "List what stayed the same too, as CSV and JSON always do",
+            "Output"}},
       .run = [arguments] { return run_diff(*arguments); }};
   arguments->comparing.add_to(command);
   arguments->reading.add_to(command);

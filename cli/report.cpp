@@ -7,6 +7,7 @@
 #include "report/row_keys.h"
 #include "report/row_order.h"
 #include "report/summary.h"
+#include "report/sweep_status.h"
 #include "report/time_tables.h"
 #include "report/trace.h"
 
@@ -38,8 +39,8 @@ void refuse_conflicts(const Arguments& arguments, const report::Grouping& groupi
   }
 }
 
-std::vector<report::Table> tables_of(const report::Profile& profile, const Arguments& arguments,
-                                     report::Detail detail, size_t top) {
+std::vector<report::Table> tables_of(const report::Profile& profile, const report::SweepStatus& sweep,
+                                     const Arguments& arguments, report::Detail detail, size_t top) {
   const bool data = detail == report::Detail::Data;
   if (arguments.time)
     return data ? std::vector{report::time_data(profile, top)} : report::time_tables(profile, top);
@@ -49,19 +50,24 @@ std::vector<report::Table> tables_of(const report::Profile& profile, const Argum
     return {report::line_table(profile, lines)};
   }
   const auto rows = report::ordered_rows(profile, {arguments.sort, arguments.reverse, top});
-  if (!data) return report::overview_tables(profile, rows, detail, top);
-  std::vector<report::Table> one;
-  one.push_back(report::row_table(profile, rows, detail));
-  return one;
+  std::vector<report::Table> tables;
+  if (data) {
+    tables.push_back(report::row_table(profile, rows, detail));
+  } else {
+    tables = report::overview_tables(profile, rows, detail, top);
+  }
+  report::add_sweep_gaps(tables.front(), profile, rows, sweep);
+  return tables;
 }
 
-void write_tables(const report::Profile& profile, const Arguments& arguments, report::Format format,
-                  std::optional<size_t> top) {
+void write_tables(const report::Profile& profile, const report::SweepStatus& sweep,
+                  const Arguments& arguments, report::Format format, std::optional<size_t> top) {
   const auto detail = report::detail_for(format);
   const bool data = detail == report::Detail::Data;
   // The points of a sweep are all wanted, however many there are.
   const bool keep_all = data || !report::label_columns(profile).empty();
-  const auto tables = tables_of(profile, arguments, detail, top.value_or(keep_all ? 0 : kRowsForPeople));
+  const auto tables =
+      tables_of(profile, sweep, arguments, detail, top.value_or(keep_all ? 0 : kRowsForPeople));
   const size_t width = output_width(arguments.output);
   write_output(arguments.output, [&](std::ostream& out) {
     data ? report::render(out, tables.front(), format) : report::render_all(out, tables, format, width);
@@ -74,8 +80,10 @@ int run_report(const Arguments& arguments) {
   const auto grouping = arguments.reading.grouping();
   const auto selection = arguments.reading.selection();
   refuse_conflicts(arguments, grouping, format);
-  const auto profile = arguments.reading.load(arguments.files, grouping);
-  require_records(profile, arguments.files);
+  auto profile = arguments.reading.load(arguments.files, grouping);
+  const auto sweep = report::sweep_status({arguments.files.begin(), arguments.files.end()});
+  if (sweep.parameters.empty()) require_records(profile, arguments.files);
+  report::show_parameters(profile, sweep);
   for (const auto& message : selection.unmatched(profile.kernels)) warn(message);
   if (profile.rows.empty())
     warn(profile.kernels.empty() ? "the records hold no kernel." : "the filters leave no launch.");
@@ -85,10 +93,11 @@ int run_report(const Arguments& arguments) {
       for (const auto& warning : report::write_trace(out, profile, selection)) warn(warning);
     });
   } else if (format == "html") {
+    for (const auto& gap : sweep.gaps) profile.warnings.push_back(gap.point + ": " + gap.why);
     const auto rows = report::ordered_rows(profile, {arguments.sort, arguments.reverse, top.value_or(0)});
     write_output(arguments.output, [&](std::ostream& out) { report::write_html(out, profile, rows); });
   } else {
-    write_tables(profile, arguments, report::parse_format(format), top);
+    write_tables(profile, sweep, arguments, report::parse_format(format), top);
   }
   return 0;
 }

@@ -37,7 +37,8 @@ void require_labels(const report::Profile& profile) {
 
 double percent_flag(std::string_view flag, std::string_view value) {
   const auto number = report::parse_number(value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0)));
-  if (!number || *number < 0) throw UsageError(fmt::format("{} takes a number such as 2.5, not '{}'.", flag, value));
+  if (!number || *number < 0)
+    throw UsageError(fmt::format("{} takes a number such as 2.5, not '{}'.", flag, value));
   return *number;
 }
 
@@ -101,9 +102,11 @@ void ComparingFlags::add_to(Command& command) {
   const std::string group = "Comparing";
   const auto time_default = time_tolerance.empty() ? "time is not compared" : time_tolerance;
   command.flags.insert(command.flags.end(),
-      {{"--tolerance", &tolerance, "POINTS", "An efficiency that moves no more than this is the same [default: 1]", group},
-       {"--time-tolerance", &time_tolerance, "PERCENT", "The same for a launch's mean time [default: " + time_default + "]", group},
-       {"--rename", &renamed, "OLD=NEW", "A kernel whose function has a new name", group}});
+                       {{"--tolerance", &tolerance, "POINTS",
+                         "An efficiency that moves no more than this is the same [default: 1]", group},
+                        {"--time-tolerance", &time_tolerance, "PERCENT",
+                         "The same for a launch's mean time [default: " + time_default + "]", group},
+                        {"--rename", &renamed, "OLD=NEW", "A kernel whose function has a new name", group}});
 }
 
 report::Tolerances ComparingFlags::tolerances() const {
@@ -126,9 +129,11 @@ void require_records(const report::Profile& profile, const std::vector<std::stri
     throw UsageError(fmt::format("there is no record file (*.jsonl) in {}.", fmt::join(paths, " or ")));
 }
 
-std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view value, std::string_view example) {
+std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view value,
+                                                     std::string_view example) {
   const auto sides = split(value, "=");
-  if (sides.size() != 2) throw UsageError(fmt::format("{} takes a value such as {}, not '{}'.", flag, example, value));
+  if (sides.size() != 2)
+    throw UsageError(fmt::format("{} takes a value such as {}, not '{}'.", flag, example, value));
   return {sides[0], sides[1]};
 }
 
@@ -146,7 +151,9 @@ std::string output_format(const std::string& format, const std::string& output) 
   return found == formats.end() ? "table" : found->second;
 }
 
-size_t output_width(const std::string& path) { return report::terminal_width(path.empty() ? STDOUT_FILENO : -1); }
+size_t output_width(const std::string& path) {
+  return report::terminal_width(path.empty() ? STDOUT_FILENO : -1);
+}
 
 void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
   if (holds_records(path))

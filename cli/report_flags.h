@@ -43,7 +43,8 @@ void require_records(const report::Profile& profile, const std::vector<std::stri
 
 // A flag's value, parsed. These throw UsageError.
 size_t count_flag(std::string_view flag, const std::string& value);
-std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view value, std::string_view example);
+std::pair<std::string, std::string> split_assignment(std::string_view flag, std::string_view value,
+                                                     std::string_view example);
 
 // The format that is named, else the one that the output file's extension implies, else "table".
 std::string output_format(const std::string& format, const std::string& output);

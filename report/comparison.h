@@ -20,7 +20,7 @@ Trend time_trend(double before_ns, double after_ns, double percent);
 
 // What got worse, better, appeared and vanished, in that order and each by the change in wasted bytes.
 // People see what stayed the same only with `all`.
-Table diff_table(const Profile& before, const Profile& after, const Matching& matching, const Tolerances& tolerances,
-                 Detail detail, bool all);
+Table diff_table(const Profile& before, const Profile& after, const Matching& matching,
+                 const Tolerances& tolerances, Detail detail, bool all);
 
 }  // namespace warptally::report

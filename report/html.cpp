@@ -138,8 +138,8 @@ void write_html(std::ostream& out, const Profile& profile, const Rows& rows) {
   write_up_to("/*DATA*/");
   write_inert(out, page_data(profile, rows));
   write_up_to("/*SCRIPT*/");
-  out << page_elements_js() << page_axes_js() << page_scatter_js() << page_sweep_js() << page_table_js() << page_details_js() << page_main_js()
-      << page;
+  out << page_elements_js() << page_axes_js() << page_scatter_js() << page_sweep_js() << page_table_js()
+      << page_details_js() << page_main_js() << page;
 }
 
 }  // namespace warptally::report

@@ -22,7 +22,8 @@ constexpr Way kWays[] = {
     {"symbol", [](const KernelName& name) { return name.mangled; }},
     {"signature", [](const KernelName& name) { return name.demangled; }},
     {"signature", [](const KernelName& name) { return without_namespaces(name.demangled); }},
-    {"template", [](const KernelName& name) { return without_namespaces(without_parameters(name.demangled)); }},
+    {"template",
+     [](const KernelName& name) { return without_namespaces(without_parameters(name.demangled)); }},
 };
 
 class Matcher {
@@ -44,7 +45,8 @@ class Matcher {
         if (!rivals && paired_.contains(&row)) continue;
         const auto name = row.name ? key(*row.name, is_old) : "all kernels";
         if (name.empty()) continue;
-        auto& [old_rows, new_rows] = candidates[{describe_group(row, after_.grouping, matching_.labels), name}];
+        auto& [old_rows, new_rows] =
+            candidates[{describe_group(row, after_.grouping, matching_.labels), name}];
         (is_old ? old_rows : new_rows).push_back(&row);
       }
     }
@@ -79,7 +81,8 @@ void require_function(const Profile& profile, const std::string& function, std::
   functions.reserve(profile.kernels.size());
   for (const auto& kernel : profile.kernels) functions.push_back(kernel->function);
   if (std::ranges::count(functions, function) != 0) return;
-  throw UsageError(fmt::format("--rename: the {} records have no kernel '{}'.{}", side, function, suggestion(function, functions)));
+  throw UsageError(fmt::format("--rename: the {} records have no kernel '{}'.{}", side, function,
+                               suggestion(function, functions)));
 }
 
 void pair_renamed(Matcher& matcher, const std::string& from, const std::string& to) {
@@ -106,7 +109,8 @@ Matching match_rows(const Profile& before, const Profile& after, const Renames& 
     matcher.pair_by(way.name, [&](const KernelName& name, bool) { return way.key(name); });
   }
   // Instances of a template that has several do different work, so one cannot stand for another.
-  matcher.pair_by("function", [](const KernelName& name, bool) { return name.function; }, true);
+  matcher.pair_by(
+      "function", [](const KernelName& name, bool) { return name.function; }, true);
   return matcher.finish();
 }
 

@@ -30,7 +30,8 @@ class RowTable {
     }
     if (book_.has_traffic()) add({"", "Wasted", Unit::Bytes}, wasted_bytes);
     if (full) add_spreads();
-    if (timed && std::ranges::any_of(profile_.rows, [](const Row& row) { return row.tally.timing.timed == 0; })) {
+    if (timed &&
+        std::ranges::any_of(profile_.rows, [](const Row& row) { return row.tally.timing.timed == 0; })) {
       builder_.table.notes.emplace_back("Time% is the share among the kernels that have a time.");
     }
     return std::move(builder_.table);

@@ -30,8 +30,7 @@ size_t bytes_of_first(std::string_view text, size_t characters) {
 
 std::string cut_end(std::string_view text, size_t width) {
   if (text_width(text) <= width) return std::string(text);
-  return std::string(text.substr(0, bytes_of_first(text, width - std::min(width, size_t{1}))))
-      .append(kDots);
+  return std::string(text.substr(0, bytes_of_first(text, width - std::min(width, size_t{1})))).append(kDots);
 }
 
 std::vector<std::string_view> words_of(std::string_view text) {
@@ -71,7 +70,8 @@ class Family {
       if (fits && text.find(word) == std::string::npos) chosen.insert(position);
     }
     const auto arguments = elide(joined(member, chosen), room - std::min(room, least_function));
-    return fmt::format("{}<{}{}>", cut_end(function_, room - std::min(room, text_width(arguments))), arguments, kDots);
+    return fmt::format("{}<{}{}>", cut_end(function_, room - std::min(room, text_width(arguments))),
+                       arguments, kDots);
   }
 
  private:
@@ -85,7 +85,8 @@ class Family {
   std::vector<size_t> by_rarity(size_t member) const {
     const auto& words = words_[member];
     std::vector<std::tuple<size_t, bool, size_t>> ranks;
-    for (size_t i = 0; i < words.size(); ++i) ranks.emplace_back(users_.at(words[i]).size(), words[i].size() < kTellingWord, i);
+    for (size_t i = 0; i < words.size(); ++i)
+      ranks.emplace_back(users_.at(words[i]).size(), words[i].size() < kTellingWord, i);
     std::ranges::sort(ranks);
     std::vector<size_t> positions;
     positions.reserve(ranks.size());

@@ -49,8 +49,10 @@ class Shown {
 
   std::vector<std::string> footnotes() const {
     std::vector<std::string> notes;
-    if (marks_.contains(Cell::Estimate)) notes.emplace_back("~ scaled from the sampled launches to all of them.");
-    if (marks_.contains(Cell::AtLeast)) notes.emplace_back("> at least: some launches have no figure and are left out.");
+    if (marks_.contains(Cell::Estimate))
+      notes.emplace_back("~ scaled from the sampled launches to all of them.");
+    if (marks_.contains(Cell::AtLeast))
+      notes.emplace_back("> at least: some launches have no figure and are left out.");
     for (const auto& [reason, titles, dash] : unknowns_) {
       notes.push_back(fmt::format("{} {}: {}", dash, fmt::join(titles, ", "), explain_reason(reason)));
     }
@@ -74,7 +76,8 @@ class Shown {
     }
     for (auto& [reason, dash] : dashes) dash = add_unknown(reason, column.title, dashes.size() > 1);
 
-    auto& cells = columns.emplace_back(ShownColumn{column.unit, column.below, {printable(column.title)}}).cells;
+    auto& cells =
+        columns.emplace_back(ShownColumn{column.unit, column.below, {printable(column.title)}}).cells;
     for (const auto& row : table.rows) {
       const auto& cell = row[index];
       marks_.insert(cell.mark);
@@ -138,7 +141,8 @@ std::string markdown_note(std::string_view note) {
 
 }  // namespace
 
-void write_wrapped(std::ostream& out, std::string_view text, size_t width, size_t first_indent, size_t indent) {
+void write_wrapped(std::ostream& out, std::string_view text, size_t width, size_t first_indent,
+                   size_t indent) {
   out << std::string(first_indent, ' ');
   size_t column = first_indent;
   bool in_code = false;
@@ -176,7 +180,8 @@ void write_terminal(std::ostream& out, const Table& table, size_t width) {
   }
   if (!table.title.empty()) write_wrapped(out, table.title, width);
   if (table.rows.empty()) lines.clear();
-  for (size_t i = 0; i < lines.size(); ++i) { out << lines[i].substr(0, lines[i].find_last_not_of(' ') + 1) << '\n';
+  for (size_t i = 0; i < lines.size(); ++i) {
+    out << lines[i].substr(0, lines[i].find_last_not_of(' ') + 1) << '\n';
     for (const auto& column : shown.columns) {
       if (!column.below || i == 0 || column.cells[i].empty()) continue;
       write_wrapped(out, column.cells[i], width, kIndent, kIndent);

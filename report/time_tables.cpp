@@ -124,8 +124,10 @@ std::string clocks_note(const Profile& profile) {
     if (process.end) wall.add(process.end->wall_ns);
   }
   const auto text = [](const Cell& time) { return cell_text(time, Unit::Nanoseconds); };
-  return fmt::format("In all: kernels on the GPU {}, host in launch calls {}, wall time {}{}.", text(total_time(all)), text(total_host_time(all)),
-                     text(wall.count != 0 ? Value{wall.max} : wall.mean()), wall.count > 1 ? " (the longest process)" : "");
+  return fmt::format("In all: kernels on the GPU {}, host in launch calls {}, wall time {}{}.",
+                     text(total_time(all)), text(total_host_time(all)),
+                     text(wall.count != 0 ? Value{wall.max} : wall.mean()),
+                     wall.count > 1 ? " (the longest process)" : "");
 }
 
 Table host_table(const Profile& profile, size_t top) {

@@ -57,7 +57,7 @@ function showDetails(entry) {
   if (!entry) return byId("details").replaceChildren(hint("Nothing to show."));
   const { row, name, labels, lines } = entry;
   const part = (title, items) => (items.length ? [element("h3", {}, title), ...items] : []);
-  byId("details").replaceChildren(element("h2", {}, `${name} ${labels}`), element("code", { className: "signature" }, row.demangled), facts(row),
+  byId("details").replaceChildren(element("h2", {}, `${name} ${labels}`.trim()), element("code", { className: "signature" }, row.demangled), facts(row),
     ...part("Source lines", lines.slice(0, MOST_LINES_OF_A_ROW).map(lineSummary)), ...part("Pipelines: how busy each was", pipelineBars(row)));
 }
 

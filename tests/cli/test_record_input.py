@@ -1,0 +1,118 @@
+"""Record files that are cut short, damaged, too new, or saved by another program."""
+
+import json
+import random
+import subprocess
+
+import pytest
+from support import WARPTALLY
+from support.record_files import measured, rows, totals, warptally, write
+
+
+@pytest.fixture
+def file(tmp_path):
+    return write(tmp_path / "run.jsonl", measured("a", 50), measured("b", 25), totals("b", 4, 3, 100))
+
+
+def insert_line(file, number, text):
+    lines = file.read_bytes().splitlines(keepends=True)
+    lines.insert(number - 1, text + b"\n")
+    file.write_bytes(b"".join(lines))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: b"\xef\xbb\xbf" + text,
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b"\n", b"\n \n\n"),
+        lambda text: text.rstrip(),
+        lambda text: "\n".join(
+            json.dumps(json.loads(line), sort_keys=True) for line in text.splitlines()
+        ).encode(),
+        lambda text: text.replace(b'"launches":4', b'"launches":4.0,"new":[{}]') + b'{"type":"new"}\n',
+    ],
+    ids=["bom", "crlf", "blank lines", "no last newline", "keys sorted", "unknown fields and types"],
+)
+def test_a_file_saved_another_way_reads_the_same(file, save):
+    clean = warptally("report", file, "--format", "csv")
+    file.write_bytes(save(file.read_bytes()))
+    saved = warptally("report", file, "--format", "csv")
+    assert (saved.stdout, saved.stderr) == (clean.stdout, "")
+
+
+def test_files_joined_with_cat_are_several_processes(file):
+    file.write_bytes(file.read_bytes() * 2)
+    assert [(row["launches"], row["processes"]) for row in rows(file)] == [(8, 2), (2, 2)]
+
+
+def test_a_file_cut_anywhere_opens_with_a_warning_and_its_whole_lines(file):
+    text = file.read_bytes()
+    for size in [0, 1, *random.Random(1).sample(range(len(text) - 1), 25)]:
+        file.write_bytes(text[:size])
+        done = warptally("report", file, "--format", "json")
+        assert "cut short" in done.stderr
+        assert len(json.loads(done.stdout)) == min(2, max(0, text[: size + 1].count(b"\n") - 1))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"type":"launch","kernel":"a"', "not JSON"),
+        (b'{"type":"launch","kernel":"caf\xe9"}', "UTF-8"),
+        (b'{"type":"notice"}\0\0', "zero byte"),
+        (b"[1]", "must be an object"),
+        (b'{"kernel":"a"}', '"type" is missing'),
+        (b'{"type":"launch"}', '"kernel" is missing'),
+        (b'{"type":"launch","kernel":"a","grid":[1,2,3,4]}', '"grid" must hold three numbers'),
+        (b'{"type":"launch","kernel":"a","counters":{"gld_sectors":"7"}}', '"gld_sectors" must be a number'),
+        (b'{"type":"kernel","kernel":"a","launches":-1}', '"launches" must be a whole number'),
+        (b"[" * 100_000, "limit of 32 levels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_line_is_named_and_can_be_skipped(file, line, cause):
+    clean = rows(file)
+    insert_line(file, 3, line)
+    message = warptally("report", file, status=2).stderr
+    assert f"{file}:3:" in message
+    assert cause in message
+    skipped = warptally("report", file, "--skip-damaged", "--format", "json")
+    assert json.loads(skipped.stdout) == clean
+    assert f"{file}:3:" in skipped.stderr
+
+
+def test_random_damage_gives_a_report_or_a_message(file):
+    chance, text = random.Random(2), file.read_bytes()
+    for _ in range(60):
+        damaged = bytearray(text)
+        damaged[chance.randrange(len(text))] = chance.choice(b'{}[]",:0-9e\0\n\xff')
+        file.write_bytes(damaged)
+        done = subprocess.run([WARPTALLY, "report", file], capture_output=True, check=False)
+        assert done.returncode == 0 or (done.returncode == 2 and bytes(file) in done.stderr)
+
+
+def test_a_line_past_the_limit_is_refused_and_a_huge_name_is_not(file):
+    name = f"k<{'T, ' * 100_000}T>(int)"
+    assert rows(write(file, measured("k", demangled=name)))[0]["demangled"] == name
+    insert_line(file, 2, b"x" * (16 * 2**20 + 1))
+    assert (
+        f"{file}:2: the line is longer than the limit of 16 MiB" in warptally("report", file, status=2).stderr
+    )
+
+
+def test_a_newer_schema_is_refused_by_name(file):
+    assert "has schema 2" in warptally("report", write(file, schema=2), "--skip-damaged", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "text", [b"kernel,calls", b'[\n{"type":"run"}\n]\n', '{"type":"run"}\n'.encode("utf-16")]
+)
+def test_a_file_of_another_kind_is_refused(file, text):
+    file.write_bytes(text)
+    assert "not a record file" in warptally("report", file, status=2).stderr
+
+
+def test_absent_records_are_named(tmp_path):
+    assert "No such file" in warptally("report", tmp_path / "absent.jsonl", status=2).stderr
+    assert "no record file" in warptally("report", tmp_path, status=2).stderr

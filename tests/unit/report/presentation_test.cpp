@@ -1,0 +1,89 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <set>
+#include <sstream>
+
+#include "report/short_names.h"
+#include "report/summary.h"
+#include "report/units.h"
+
+namespace warptally::report {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+TEST(ShortNames, drop_return_type_namespaces_and_parameters) {
+  const Texts names{"void a::(anonymous namespace)::k<std::array<int, 2> >(void (*)(int))", "triton_add",
+                    "[CUDA memcpy HtoD]"};
+  EXPECT_EQ(shorten_names(names, 40), (Texts{"k<array<int, 2>>", "triton_add", "[CUDA memcpy HtoD]"}));
+}
+
+TEST(ShortNames, keep_what_alone_tells_kernels_apart) {
+  EXPECT_EQ(shorten_names(Texts{"a::k(int)", "b::k(int)", "a::k(int)"}, 40), (Texts{"a::k", "b::k", "a::k"}));
+  EXPECT_EQ(shorten_names(Texts{"k(int)", "k(float)"}, 40), (Texts{"k(int)", "k(float)"}));
+}
+
+std::string random_signature(std::mt19937& random) {
+  const Texts words{"float", "128", "64", "at::native::AddFunctor<int>", "größe", "{lambda(float)#1}"};
+  std::string signature = random() % 2 == 0 ? "void ns::a_rather_long_name_for_an_elementwise_kernel<" : "k<";
+  for (size_t arguments = random() % 12; arguments != 0; --arguments)
+    signature += words[random() % words.size()] + ", ";
+  return signature + "int>(int)";
+}
+
+TEST(ShortNames, always_fit_and_stay_distinct) {
+  std::mt19937 random(1);
+  for (size_t width = 24; width < 80; ++width) {
+    Texts signatures(40);
+    for (auto& signature : signatures) signature = random_signature(random);
+    const auto names = shorten_names(signatures, width);
+    for (const auto& name : names) EXPECT_LE(text_width(name), width) << name;
+    EXPECT_EQ(std::set(names.begin(), names.end()).size(),
+              std::set(signatures.begin(), signatures.end()).size());
+  }
+}
+
+TEST(Units, round_up_into_the_next_unit) {
+  EXPECT_EQ(format_number(999, Unit::Nanoseconds), "999 ns");
+  EXPECT_EQ(format_number(9996, Unit::Nanoseconds), "10.0 us");
+  EXPECT_EQ(format_number(999600, Unit::Bytes), "1.00 MB");
+  EXPECT_EQ(exact_number(1e17), "100000000000000000");
+}
+
+std::string summary_of(const std::string& records, size_t top) {
+  const auto file = std::filesystem::path(WARPTALLY_BINARY_DIR) / "tests" / "summary.jsonl";
+  std::ofstream(file) << R"({"type":"run","schema":1})" << '\n' << records << R"({"type":"end"})" << '\n';
+  std::ostringstream out;
+  print_summary(out, {file}, top, 80);
+  std::filesystem::remove(file);
+  return out.str();
+}
+
+std::string kernel(const std::string& name, int requested_bytes) {
+  return R"({"type":"kernel","kernel":")" + name +
+         R"(","launches":10,"measured":1,"timed":9,"total_ns":9000,)" +
+         R"("metrics":{"gld_efficiency":0},"counters":{"gld_sectors":100,"gld_requested_bytes":)" +
+         std::to_string(requested_bytes) + "}}\n";
+}
+
+TEST(Summary, puts_the_worst_kernel_first_and_says_what_it_left_out) {
+  EXPECT_EQ(summary_of(kernel("fine", 2400) + kernel("worst", 800), 1),
+            "Time%      Time  Calls  Load%    Wasted  Kernel\n"
+            "~50.0  ~10.0 us     10   25.0  ~24.0 kB  worst\n"
+            "~ scaled from the sampled launches to all of them.\n"
+            "1 of 2 rows. The others have 25.0% of the wasted bytes.\n"
+            "  `warptally report --top 0` lists all.\n");
+}
+
+TEST(Summary, shows_time_tables_for_timing_alone_or_with_api_calls) {
+  EXPECT_TRUE(summary_of("{\"type\":\"kernel\",\"kernel\":\"k\",\"launches\":1,\"total_ns\":5}\n", 0)
+                  .starts_with("Kernels and copies"));
+  const std::string api = "{\"type\":\"api\",\"name\":\"cudaFree\",\"calls\":1,\"total_ns\":5}\n";
+  EXPECT_NE(summary_of(kernel("k", 800) + api, 0).find("cudaFree"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace warptally::report
