@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp recording/*.cpp)
 add_library(warptally_core STATIC ${sources})
 target_link_libraries(warptally_core PUBLIC warptally_options deps::fmt deps::json
   PRIVATE deps::spdlog warptally_re2)

@@ -1,0 +1,90 @@
+#include "core/recording/writer.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace warptally {
+
+void Writer::begin(const RunFacts& run) {
+  format_.run(run, settings_);
+  try {
+    file_.emplace(destination_.path, settings_.force, destination_.manifest);
+  } catch (const std::system_error& error) {
+    add(explain("output_failed", error.what()));
+    return;
+  }
+  log_.debug(fmt::format("the {} engine writes {}", name_of(run.engine), file_->path().native()));
+  if (file_->path() != destination_.path) {
+    add(explain("output_renamed", fmt::format("{} is taken, so this process writes {}",
+                                              destination_.path.native(), file_->path().native())));
+  }
+}
+
+void Writer::add(const Device* device) {
+  format_.device(*device);
+  log_.debug(fmt::format("device {} is {}, and its metrics take {} passes", device->facts.index,
+                         device->facts.name, device->passes));
+  std::vector<std::string> lacking;
+  for (const PlannedMetric& metric : device->plan.metrics()) {
+    if (metric.missing != nullptr) lacking.push_back(fmt::format("{} ({})", metric.name, metric.missing));
+  }
+  if (!lacking.empty()) {
+    add(explain("metric_unavailable", fmt::format("This run cannot give {}", fmt::join(lacking, ", "))));
+  }
+}
+
+void Writer::count(Launch& launch) {
+  const MetricPlan& plan = launch.device->plan;
+  counters_.resize(plan.counters().size());
+  plan.count(launch.inputs, counters_);
+  const size_t time =
+      std::ranges::find(plan.counters(), std::string_view("gputime")) - plan.counters().begin();
+  if (time < counters_.size() && counters_[time].missing == nullptr && counters_[time].number > 0) {
+    launch.duration_ns = std::llround(counters_[time].number * 1e9);
+    launch.untimed = nullptr;
+  }
+}
+
+void Writer::add(Launch& launch) {
+  counters_.clear();
+  if (launch.measured()) count(launch);
+  if (launch.unmeasured != nullptr && !told_.contains(launch.unmeasured) && is_explained(launch.unmeasured)) {
+    add(explain(launch.unmeasured, fmt::format("{:.120} was not measured", launch.kernel->name.function)));
+  }
+  totals_.add(launch, counters_);
+  if (launch.sampled || settings_.trace) format_.launch(launch, counters_, settings_.lines);
+}
+
+void Writer::add(const Transfer& transfer) {
+  totals_.add(transfer);
+  if (settings_.trace) format_.transfer(transfer);
+}
+
+void Writer::add(const ApiCall& call) {
+  totals_.add(call);
+  if (settings_.trace) format_.call(call);
+}
+
+void Writer::add(const Notice& notice) {
+  if (!told_.insert(notice.code).second) return;
+  log_.warn(notice.message);
+  format_.notice(notice);
+}
+
+void Writer::add_end(uint64_t launches, uint64_t dropped, uint64_t wall_ns) {
+  if (dropped != 0) add(explain("records_dropped", fmt::format("{} records were dropped", dropped)));
+  format_.end(launches, dropped, wall_ns);
+}
+
+void Writer::write() {
+  try {
+    if (file_ && !format_.text().empty()) file_->append(format_.text());
+  } catch (const std::system_error& error) {
+    file_.reset();
+    add(explain("output_failed", error.what()));
+  }
+  format_.text().clear();
+}
+
+}  // namespace warptally

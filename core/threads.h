@@ -1,0 +1,32 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <functional>
+
+namespace warptally {
+
+// Starts a thread that takes none of the program's signals. It is never joined, so it cannot hold up an exit.
+void start_background_thread(const char* name, std::function<void()> body);
+
+// This thread's own T. Unlike a thread_local object it is still alive while exit() runs the program's
+// destructors, which may call CUDA or NVTX.
+template <class T>
+T& per_thread() {
+  static thread_local T* own = nullptr;
+  if (own == nullptr) {
+    static const pthread_key_t key = [] {
+      pthread_key_t created{};
+      pthread_key_create(&created, [](void* value) {
+        own = nullptr;
+        delete static_cast<T*>(value);
+      });
+      return created;
+    }();
+    own = new T;
+    pthread_setspecific(key, own);
+  }
+  return *own;
+}
+
+}  // namespace warptally
