@@ -2,19 +2,26 @@
 
 #include <fmt/format.h>
 
+#include "collectors/driver.h"
+
 namespace warptally::cupti {
 namespace {
 
 constexpr uint32_t kOldest = 24;       // CUDA 12.6, the first with the Range Profiler
 constexpr uint32_t kTooNew = 140'000;  // a later major release may change the structs that we read
 
+// CUPTI cannot work with a driver of an earlier major version.
+int newest_usable_major() {
+  if (VendorLibrary::loaded("libcuda.so").empty()) return 13;
+  return Driver::load().version < 13000 ? 12 : 13;
+}
+
 std::vector<std::string> search_list(const std::string& preferred) {
   // Two copies of CUPTI in one process fight over the driver, so the program's own comes first.
   if (auto own = VendorLibrary::loaded("libcupti.so"); !own.empty()) return {own};
   if (!preferred.empty()) return {preferred};
   std::vector<std::string> paths;
-  constexpr int kBuiltFor = CUDA_VERSION / 1000;
-  for (const int major : {kBuiltFor, kBuiltFor == 12 ? 13 : 12}) {
+  for (int major = newest_usable_major(); major >= 12; --major) {
     const auto more = VendorLibrary::candidates(fmt::format("libcupti.so.{}", major),
                                                 {"extras/CUPTI/lib64", "lib64", "lib"});
     paths.insert(paths.end(), more.begin(), more.end());

@@ -22,10 +22,7 @@
   X(cuptiActivityGetNextRecord)                   \
   X(cuptiActivityGetNumDroppedRecords)            \
   X(cuptiActivityFlushAll)                        \
-  X(cuptiActivitySetAttribute)                    \
-  X(cuptiFinalize)                                \
   X(cuptiProfilerInitialize)                      \
-  X(cuptiProfilerDeInitialize)                    \
   X(cuptiProfilerDeviceSupported)                 \
   X(cuptiProfilerGetCounterAvailability)          \
   X(cuptiDeviceGetChipName)                       \

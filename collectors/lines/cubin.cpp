@@ -20,6 +20,11 @@ class Elf {
     for (int i = 0; i < header_.e_shnum; ++i) sections_.push_back(table.fixed<Elf64_Shdr>());
   }
 
+  // Version 8 of the format, which came with Blackwell, moved it up a byte.
+  uint32_t architecture() const {
+    return header_.e_flags >> (header_.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff;
+  }
+
   const std::vector<Elf64_Shdr>& sections() const { return sections_; }
 
   const Elf64_Shdr& section(uint64_t index) const {
@@ -51,8 +56,13 @@ void read_functions(const Elf& elf, const Elf64_Shdr& symbols, Cubin& cubin) {
   for (ByteReader table(elf.content(symbols)); !table.done();) {
     const auto symbol = table.fixed<Elf64_Sym>();
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !is_defined(symbol)) continue;
+    constexpr uint8_t kEntryPoint = 0x10;
     cubin.functions.push_back(
-        {elf.text(symbols.sh_link, symbol.st_name), {symbol.st_shndx, symbol.st_value}, symbol.st_size});
+        {elf.text(symbols.sh_link, symbol.st_name),
+         {symbol.st_shndx, symbol.st_value},
+         symbol.st_size,
+         (symbol.st_other & kEntryPoint) != 0,
+         ByteReader(elf.content(elf.section(symbol.st_shndx)), symbol.st_value).take(symbol.st_size)});
   }
 }
 
@@ -73,6 +83,10 @@ void read_addresses(const Elf& elf, const Elf64_Shdr& relocations, Cubin& cubin)
 Cubin::Cubin(std::string_view bytes) {
   const Elf elf(bytes);
   const auto& sections = elf.sections();
+  architecture = elf.architecture();
+  for (const auto& section : sections) {
+    if (section.sh_type == SHT_SYMTAB) read_functions(elf, section, *this);
+  }
   const auto found = std::ranges::find(sections, ".debug_line", [&](auto& each) { return elf.name(each); });
   if (found == sections.end()) return;
   debug_line = elf.content(*found);
@@ -80,7 +94,6 @@ Cubin::Cubin(std::string_view bytes) {
   for (const auto& section : sections) {
     const bool relocates = section.sh_type == SHT_REL || section.sh_type == SHT_RELA;
     if (relocates && section.sh_info == found - sections.begin()) read_addresses(elf, section, *this);
-    if (section.sh_type == SHT_SYMTAB) read_functions(elf, section, *this);
   }
 }
 

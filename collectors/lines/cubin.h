@@ -12,20 +12,23 @@ struct CodeAddress {
   uint32_t section = 0;
   uint64_t offset = 0;
 
-  auto operator<=>(const CodeAddress&) const = default;
+  auto operator<=>(const CodeAddress&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct CubinFunction {
   std::string_view symbol;
   CodeAddress start;
   uint64_t size = 0;
+  bool is_kernel = false;
+  std::string_view code;
 };
 
-// The parts of a cubin that say where its code came from. They point into its bytes.
+// A cubin's code, and the parts that say where it came from. They point into its bytes.
 struct Cubin {
   // Throws DamagedCubin.
   explicit Cubin(std::string_view bytes);
 
+  uint32_t architecture = 0;  // 90 for sm_90
   std::vector<CubinFunction> functions;
   std::string_view debug_line;  // empty without line information
   // The addresses in `debug_line`, by the position of each, with their relocations applied.

@@ -1,0 +1,34 @@
+#include "collectors/context.h"
+
+#include <algorithm>
+
+#include "core/clock.h"
+
+namespace warptally {
+
+using namespace std::chrono_literals;
+
+const char* Context::drain() {
+  constexpr int kMostImpatience = 10;
+  const std::chrono::nanoseconds usual = may_hold_waiter_ ? 250ms : 10s;
+  const int impatience = impatience_;
+  const char* obstacle = drain(usual / (1 << impatience));
+  impatience_ = std::clamp(impatience + (obstacle == nullptr ? -1 : 3), 0, kMostImpatience);
+  return obstacle;
+}
+
+const char* Context::drain(std::chrono::nanoseconds limit) try {
+  const InContext current(driver_, handle);
+  CUevent event = nullptr;
+  DRIVER_CHECKED(driver_, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+  const std::unique_ptr<CUevent_st, decltype(driver_.cuEventDestroy)> owner(event, driver_.cuEventDestroy);
+  DRIVER_CHECKED(driver_, cuCtxRecordEvent, handle, event);
+  if (!poll_until(limit, [&] { return driver_.is_done(driver_.cuEventQuery(event), "cuEventQuery"); }))
+    return "gpu_busy";
+  may_hold_waiter_ = false;
+  return nullptr;
+} catch (const VendorError& error) {
+  return report_failure(recorder_, error);
+}
+
+}  // namespace warptally

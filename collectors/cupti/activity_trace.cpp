@@ -1,0 +1,123 @@
+#include "collectors/cupti/activity_trace.h"
+
+#include <cstdlib>
+
+#include "collectors/barrier.h"
+
+namespace warptally::cupti {
+namespace {
+
+constexpr size_t kBufferBytes = 256 << 10;
+
+// CUPTI's buffer callbacks carry no pointer of ours.
+std::atomic<ActivityTrace*> the_trace = nullptr;
+
+// Each later version of these records only adds fields at the end, so one layout reads CUDA 12.6 to 13.
+using KernelRecord = CUpti_ActivityKernel9;
+using CopyRecord = CUpti_ActivityMemcpy5;
+#if CUDA_VERSION >= 13000
+static_assert(offsetof(KernelRecord, name) == offsetof(CUpti_ActivityKernel10, name) &&
+              offsetof(CopyRecord, streamId) == offsetof(CUpti_ActivityMemcpy6, streamId));
+#endif
+
+template <class Record>
+std::optional<uint64_t> duration_of(const Record& record) {
+  if (record.start == 0 || record.end <= record.start) return std::nullopt;
+  return record.end - record.start;
+}
+
+KernelRun run_of(const KernelRecord& record) {
+  const auto whole = [](int32_t value) { return static_cast<uint32_t>(value); };
+  return {record.correlationId,
+          record.streamId,
+          record.start,
+          duration_of(record),
+          {record.registersPerThread, whole(record.staticSharedMemory), whole(record.dynamicSharedMemory)},
+          {{whole(record.gridX), whole(record.gridY), whole(record.gridZ)},
+           {whole(record.blockX), whole(record.blockY), whole(record.blockZ)}},
+          record.name};
+}
+
+const char* copy_name(uint8_t kind) {
+  constexpr const char* kNames[] = {// by CUpti_ActivityMemcpyKind
+                                    "[CUDA memcpy]",      "[CUDA memcpy HtoD]", "[CUDA memcpy DtoH]",
+                                    "[CUDA memcpy HtoA]", "[CUDA memcpy AtoH]", "[CUDA memcpy AtoA]",
+                                    "[CUDA memcpy AtoD]", "[CUDA memcpy DtoA]", "[CUDA memcpy DtoD]",
+                                    "[CUDA memcpy HtoH]", "[CUDA memcpy PtoP]"};
+  return kNames[kind < std::size(kNames) ? kind : 0];
+}
+
+template <class Record>
+Transfer transfer_of(const CUpti_Activity* activity) {
+  const auto& record = *reinterpret_cast<const Record*>(activity);
+  const char* name = "[CUDA memset]";
+  if constexpr (requires { record.copyKind; }) name = copy_name(record.copyKind);
+  return {name,         record.deviceId, record.contextId,   record.streamId,
+          record.bytes, record.start,    duration_of(record)};
+}
+
+}  // namespace
+
+void ActivityTrace::start() {
+  the_trace = this;
+  CUPTI_CHECKED(api_, cuptiActivityRegisterCallbacks, lend_buffer, take_buffer);
+  started_ = true;
+  for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+    CUPTI_CHECKED(api_, cuptiActivityEnable, kind);
+  }
+}
+
+void ActivityTrace::trace_kernels(bool on) {
+  if (!started_) return;
+  if (on) return CUPTI_CHECKED(api_, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  CUPTI_CHECKED(api_, cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+void ActivityTrace::flush(bool forced) {
+  if (!started_) return;
+  CUPTI_CHECKED(api_, cuptiActivityFlushAll, forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  count_dropped();
+}
+
+void ActivityTrace::count_dropped() {
+  size_t dropped = 0;
+  CUPTI_CHECKED(api_, cuptiActivityGetNumDroppedRecords, nullptr, 0, &dropped);
+  recorder_.count_dropped(dropped);
+}
+
+void ActivityTrace::lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
+  *buffer =
+      static_cast<uint8_t*>(std::malloc(kBufferBytes));  // given none, CUPTI drops records and counts them
+  *size = *buffer != nullptr ? kBufferBytes : 0;
+  *most_records = 0;
+}
+
+void ActivityTrace::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
+                                size_t filled) {
+  ActivityTrace& trace = *the_trace;
+  barrier(&trace.recorder_, [&] { trace.read(buffer, filled); });
+  std::free(buffer);
+}
+
+void ActivityTrace::read(uint8_t* buffer, size_t filled) {
+  std::vector<KernelRun> runs;
+  CUpti_Activity* record = nullptr;
+  CUptiResult status = CUPTI_ERROR_MAX_LIMIT_REACHED;
+  while (filled != 0 &&
+         (status = api_.cuptiActivityGetNextRecord(buffer, filled, &record)) == CUPTI_SUCCESS) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+      runs.push_back(run_of(*reinterpret_cast<const KernelRecord*>(record)));
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+      recorder_.submit(transfer_of<CopyRecord>(record));
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+      recorder_.submit(transfer_of<CUpti_ActivityMemcpyPtoP4>(record));
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+      recorder_.submit(transfer_of<CUpti_ActivityMemset4>(record));
+    }
+  }
+  sink_(runs);
+  if (status != CUPTI_ERROR_MAX_LIMIT_REACHED) api_.check(status, "cuptiActivityGetNextRecord");
+}
+
+}  // namespace warptally::cupti

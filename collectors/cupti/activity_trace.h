@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string_view>
+
+#include "collectors/cupti/api.h"
+#include "core/recording/recorder.h"
+
+namespace warptally::cupti {
+
+// One kernel's run, as the GPU reported it.
+struct KernelRun {
+  uint32_t correlation = 0;  // of the call that launched it
+  uint32_t stream = 0;
+  uint64_t start_ns = 0;
+  std::optional<uint64_t> duration_ns;
+  Resources resources{};
+  Shape shape;
+  const char* symbol = nullptr;  // valid only while the run is being handed over
+};
+
+// CUPTI's activity tracing of kernels and copies. A process has at most one, and never destroys it.
+class ActivityTrace {
+ public:
+  using Sink = std::function<void(std::span<const KernelRun>)>;
+
+  // Copies go straight to the recorder. `sink` runs on any thread, and must make no CUDA call.
+  ActivityTrace(const Api& api, Recorder& recorder, Sink sink)
+      : api_(api), recorder_(recorder), sink_(std::move(sink)) {}
+
+  // These throw VendorError.
+  void start();
+  // Kernels must not be traced while they are counted, or the counters silently read 0.
+  void trace_kernels(bool on);
+  // With `forced`, also the buffers that hold a kernel still running.
+  void flush(bool forced);
+
+ private:
+  static void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records);
+  static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
+                                   size_t filled);
+  void read(uint8_t* buffer, size_t filled);
+  void count_dropped();
+
+  const Api& api_;
+  Recorder& recorder_;
+  Sink sink_;
+  std::atomic<bool> started_ = false;
+};
+
+}  // namespace warptally::cupti

@@ -1,0 +1,39 @@
+#include "collectors/cupti/api_timer.h"
+
+#include <unistd.h>
+
+#include "core/clock.h"
+
+namespace warptally::cupti {
+namespace {
+
+struct OuterCall {
+  int depth;
+  uint64_t start_ns;    // since the epoch
+  uint64_t entered_ns;  // on the steady clock, moved later by our own time
+  bool spoilt;
+  uint32_t thread;
+};
+
+thread_local OuterCall outer{};
+
+}  // namespace
+
+ApiTimer::ApiTimer(Recorder& recorder, const CUpti_CallbackData& call) : began_ns_(steady_ns()) {
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    if (outer.depth++ != 0) return;
+    outer = {1, epoch_ns(), began_ns_, false,
+             outer.thread != 0 ? outer.thread : static_cast<uint32_t>(gettid())};
+  } else if (outer.depth != 0 &&
+             --outer.depth == 0) {  // the call that started CUDA began before we subscribed
+    ApiCall timed{call.functionName, outer.thread, outer.start_ns};
+    if (!outer.spoilt) timed.duration_ns = began_ns_ - outer.entered_ns;
+    recorder.submit(timed);
+  }
+}
+
+ApiTimer::~ApiTimer() { outer.entered_ns += steady_ns() - began_ns_; }
+
+void ApiTimer::spoil() { outer.spoilt = true; }
+
+}  // namespace warptally::cupti

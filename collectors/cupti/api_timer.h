@@ -1,0 +1,23 @@
+#pragma once
+
+#include "collectors/cupti/api.h"
+#include "core/recording/recorder.h"
+
+namespace warptally::cupti {
+
+// Times the program's CUDA calls for --api. A call made inside another counts as part of that one, and the
+// time spent in our callbacks is taken out. One object spans one callback.
+class ApiTimer {
+ public:
+  ApiTimer(Recorder& recorder, const CUpti_CallbackData& call);
+  ApiTimer(const ApiTimer&) = delete;
+  ~ApiTimer();
+
+  // This thread's call does the profiler's work inside the driver, so its own time cannot be known.
+  static void spoil();
+
+ private:
+  uint64_t began_ns_;
+};
+
+}  // namespace warptally::cupti

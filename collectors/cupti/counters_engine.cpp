@@ -1,0 +1,302 @@
+#include "collectors/cupti/counters_engine.h"
+
+#include <fmt/format.h>
+
+#include "collectors/barrier.h"
+#include "collectors/cupti/api_timer.h"
+#include "collectors/cupti/counter_access.h"
+#include "collectors/cupti/counting.h"
+#include "collectors/cupti/subscription.h"
+#include "collectors/cupti/timing_join.h"
+#include "collectors/watching_engine.h"
+
+namespace warptally::cupti {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kBatch = 32;
+
+enum class Mode { Plain, Trial, Counted };
+
+// Of the launch that this thread is in.
+thread_local Mode mode = Mode::Plain;
+thread_local uint64_t entered_ns = 0;
+
+class CountersEngine final : public WatchingEngine {
+ public:
+  CountersEngine(const Pipeline& pipeline, const Api& api);
+  void subscribe();
+
+  std::chrono::milliseconds poll_interval() const override { return 250ms; }
+  void poll() override;
+  bool flush() override;
+  void finish() override;
+
+ private:
+  // How a device's metrics are counted, or why they are not.
+  struct Schedule {
+    std::unique_ptr<CounterConfig> config;
+    const char* failure = nullptr;
+  };
+
+  static void CUPTIAPI callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                const void* data);
+  void on_api(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
+  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data);
+  void on_part(const Awaited& whole, const KernelRun& run);
+
+  void before_launch(LaunchCall& call) override;
+  void after_launch(LaunchCall& call, bool launched) override;
+  void before_call(CallKind kind, const CallArguments& arguments, CUcontext context) override;
+  void after_call(CallKind kind, const CallArguments& arguments, bool succeeded) override;
+  Device describe(const DeviceFacts& facts) override;
+
+  Mode choose_mode(LaunchCall& call);
+  void schedule(Device& device, Schedule& schedule);
+  Schedule& schedule_of(int device);
+  uint32_t stream_id(const LaunchCall& call);
+  void await_contexts(std::chrono::nanoseconds limit);
+
+  const Api& api_;
+  TimingJoin timing_;
+  ActivityTrace trace_;
+  Counting counting_;
+  std::once_flag first_count_;
+  std::mutex schedules_mutex_;
+  std::map<int, Schedule> schedules_;
+};
+
+size_t batch_size(const Pipeline& pipeline) {
+  return pipeline.settings.sample.kind == SamplePolicy::All && pipeline.selector.takes_everything() ? kBatch
+                                                                                                    : 1;
+}
+
+CountersEngine::CountersEngine(const Pipeline& pipeline, const Api& api)
+    : WatchingEngine(pipeline),
+      api_(api),
+      timing_(pipeline.recorder, [this](const Awaited& whole, const KernelRun& run) { on_part(whole, run); }),
+      trace_(api, pipeline.recorder, [this](std::span<const KernelRun> runs) { timing_.add(runs); }),
+      counting_(api, driver_, pipeline.recorder, trace_, batch_size(pipeline), capturing()) {}
+
+void CountersEngine::subscribe() {
+  cupti::subscribe(api_, callback, this, pipeline_.settings.api);
+  try {
+    trace_.start();
+  } catch (const VendorError& error) {
+    pipeline_.recorder.notify("collection_failed", error.what());
+  }
+}
+
+void CountersEngine::callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                              const void* data) {
+  auto& engine = *static_cast<CountersEngine*>(self);
+  const bool is_api = domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+  if (is_api && inside_warptally) return;
+  barrier(&engine.pipeline_.recorder, [&] {
+    if (is_api) {
+      engine.on_api(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+    } else if (engine.finished_) {
+      return;
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      engine.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_STATE) {  // CUPTI has given up, and its objects are gone
+      engine.finished_ = true;
+      const char* message = static_cast<const CUpti_StateData*>(data)->notification.message;
+      throw VendorError(fmt::format("CUPTI stopped after a fatal error: {}",
+                                    message != nullptr ? message : "no cause given"));
+    }
+  });
+}
+
+void CountersEngine::on_api(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                            const CUpti_CallbackData& data) {
+  std::optional<ApiTimer> timer;
+  if (pipeline_.settings.api) timer.emplace(pipeline_.recorder, data);
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+  const bool entering = data.callbackSite == CUPTI_API_ENTER;
+  const bool succeeded = !entering && *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
+  on_driver_call({id, entering, data.functionParams, succeeded, data.context, data.correlationId});
+}
+
+void CountersEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    pipeline_.activate();
+  } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    if (const Context* context = registry_.context_ending(data.context)) counting_.context_ending(*context);
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+    on_module_loaded({module.pCubin, module.cubinSize});
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    registry_.module_unloading();
+  }
+}
+
+void CountersEngine::on_part(const Awaited& whole, const KernelRun& run) {
+  auto part = choose_part(whole.launch, whole.wanted, pipeline_.selector.kernel(run.symbol), run.shape);
+  if (!part) return;
+  if (part->sampled && !part->device->plan.inputs().empty()) {
+    part->unmeasured = part->graph ? "graph_node" : "unsupported_launch";
+  }
+  TimingJoin::apply(run, *part);
+  pipeline_.recorder.submit(std::move(*part));
+}
+
+CountersEngine::Schedule& CountersEngine::schedule_of(int device) {
+  const std::lock_guard lock(schedules_mutex_);
+  return schedules_[device];
+}
+
+void CountersEngine::schedule(Device& device, Schedule& schedule) {
+  int under_mps = 0;
+  driver_.cuDeviceGetAttribute(&under_mps, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device.facts.index);
+  if (under_mps != 0) throw VendorError("The program runs under MPS", CUPTI_ERROR_NOT_SUPPORTED);
+
+  device.facts.chip = open_counters(api_, device.facts.index);
+  schedule.config = configure_counters(api_, device.facts.chip);
+  MetricTarget target = target_for(EngineKind::Counters, device.facts);
+  target.has_input = [&](const std::string& name) { return schedule.config->has(name); };
+  device.plan = MetricPlan(pipeline_.settings.metrics, target);
+  schedule.config->schedule(device.plan.inputs());
+  device.passes = schedule.config->passes();
+  if (device.passes > 1 && pipeline_.settings.replay == Replay::None) schedule.failure = "needs_replay";
+}
+
+Device CountersEngine::describe(const DeviceFacts& facts) {
+  Device device{facts, MetricPlan(pipeline_.settings.metrics, target_for(EngineKind::Counters, facts))};
+  device.facts.cupti_version = api_.version;
+  if (pipeline_.settings.metrics.empty()) return device;
+  Schedule& made = schedule_of(facts.index);
+  try {
+    schedule(device, made);
+  } catch (const VendorError& error) {
+    made.failure = counters_failure(error);
+    pipeline_.recorder.notify(made.failure, fmt::format("{}, so kernels are only timed", error.what()));
+  }
+  pipeline_.finish_first();
+  return device;
+}
+
+Mode CountersEngine::choose_mode(LaunchCall& call) {
+  Launch& launch = call.launch;
+  if (!launch.measured() || launch.device->plan.inputs().empty()) return Mode::Plain;
+  Context& context = *call.function.context;
+  const Schedule& schedule = schedule_of(context.device);
+  if (schedule.failure != nullptr) {
+    launch.unmeasured = schedule.failure;
+    return Mode::Plain;
+  }
+  // A cooperative kernel polls for its own blocks, which are all resident.
+  const Kernel& kernel = *launch.kernel;
+  if (kernel.named || call.arguments.cooperative || !kernel.may_wait()) {
+    launch.unmeasured = counting_.begin_counted(context, *schedule.config);
+    return launch.unmeasured == nullptr ? Mode::Counted : Mode::Plain;
+  }
+  launch.unmeasured = "may_wait";
+  return kernel.waits == Waits::Perhaps && counting_.begin_trial(context) == nullptr ? Mode::Trial
+                                                                                     : Mode::Plain;
+}
+
+uint32_t CountersEngine::stream_id(const LaunchCall& call) {
+  CUstream stream = call.arguments.stream;
+  const bool per_thread = stream == CU_STREAM_PER_THREAD;
+  if (per_thread || stream == CU_STREAM_LEGACY) stream = nullptr;
+  uint32_t id = 0;
+  const CUptiResult status =
+      api_.cuptiGetStreamIdEx(call.function.context->handle, stream, per_thread ? 1 : 0, &id);
+  if (status != CUPTI_SUCCESS &&
+      status != CUPTI_ERROR_INVALID_STREAM) {  // the driver will refuse a bad stream
+    pipeline_.recorder.notify(
+        "collection_failed", fmt::format("cuptiGetStreamIdEx failed ({}), so a launch's stream is given as 0",
+                                         static_cast<int>(status)));
+  }
+  return id;
+}
+
+void CountersEngine::before_launch(LaunchCall& call) {
+  if (call.launch.sampled || (call.choice.selected && pipeline_.settings.trace))
+    call.launch.stream = stream_id(call);
+  mode = choose_mode(call);
+  if (mode == Mode::Plain) counting_.begin_plain();
+  if (mode == Mode::Counted) ApiTimer::spoil();
+  entered_ns = steady_ns();
+}
+
+void CountersEngine::after_launch(LaunchCall& call, bool launched) {
+  const uint64_t host_ns = steady_ns() - entered_ns;
+  if (mode == Mode::Counted) {
+    call.launch.untimed = "instrumented";
+    counting_.end_counted(launched ? &call.launch : nullptr);
+    return std::call_once(first_count_, pipeline_.finish_first);
+  }
+  if (mode == Mode::Plain) {
+    counting_.end_plain();
+  } else if (const bool finished = counting_.end_trial(*call.function.context); launched) {
+    call.function.kernel->waits = finished ? Waits::No : Waits::Yes;
+    if (finished) pipeline_.selector.postpone(call.choice);
+  }
+  if (!launched) return;
+  const bool whole = call.kind != CallKind::Launch;
+  if (!whole) call.launch.host_ns = host_ns;
+  timing_.expect(
+      {call.correlation, whole, whole ? call.admitted : call.choice.selected, std::move(call.launch)});
+}
+
+void CountersEngine::before_call(CallKind kind, const CallArguments& /*arguments*/, CUcontext /*context*/) {
+  if (kind == CallKind::BeginCapture) counting_.pause();
+  if (kind != CallKind::Teardown) return;
+  counting_.collect(1s);
+  await_contexts(1s);
+  trace_.flush(false);
+}
+
+void CountersEngine::after_call(CallKind kind, const CallArguments& /*arguments*/, bool succeeded) {
+  if (kind == CallKind::Synchronise && succeeded && settles_on_synchronise()) pipeline_.recorder.settle();
+}
+
+void CountersEngine::await_contexts(std::chrono::nanoseconds limit) {
+  if (capturing() || timing_.settled()) return;
+  for (Context* context : registry_.contexts()) context->drain(limit);
+}
+
+void CountersEngine::poll() {
+  if (finished_) return;
+  counting_.collect(0s);
+  if (!capturing()) trace_.flush(false);
+  timing_.add({});
+}
+
+bool CountersEngine::flush() {
+  if (finished_) return true;
+  const bool counted = counting_.collect(100ms);
+  trace_.flush(false);
+  return timing_.settled() && counted;
+}
+
+void CountersEngine::finish() {
+  if (!finished_.exchange(true)) {
+    barrier(&pipeline_.recorder, [&] {
+      counting_.finish();
+      await_contexts(1s);
+      trace_.flush(true);
+    });
+  }
+  timing_.give_up();
+}
+
+}  // namespace
+
+Engine* start_engine(const Pipeline& pipeline) {
+  const Api* api = nullptr;
+  try {
+    api = &Api::load(pipeline.settings.cupti_library);
+  } catch (const VendorError& error) {
+    throw EngineUnavailable("cupti_unavailable", error.what());
+  }
+  static auto* const engine =
+      new CountersEngine(pipeline, *api);  // callbacks may come even if subscribing fails
+  engine->subscribe();
+  return engine;
+}
+
+}  // namespace warptally::cupti

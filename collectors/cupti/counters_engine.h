@@ -1,0 +1,11 @@
+#pragma once
+
+#include "collectors/engine.h"
+
+namespace warptally::cupti {
+
+// Times launches by activity tracing and measures the sampled ones with the hardware counters.
+// Throws EngineUnavailable.
+Engine* start_engine(const Pipeline& pipeline);
+
+}  // namespace warptally::cupti

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+
+#include "collectors/context.h"
+#include "collectors/cupti/activity_trace.h"
+#include "collectors/cupti/range_session.h"
+#include "collectors/launch_gate.h"
+
+namespace warptally::cupti {
+
+// Counts single launches with the hardware counters. Ranges carry no identity, so a counted launch runs
+// alone: the gate keeps every other out while the profiler is on, and a batch with a range too many or too
+// few is void.
+class Counting {
+ public:
+  // `batch` ranges are decoded at once. Stopping costs time in proportion, so only unbroken runs gain by it.
+  Counting(const Api& api, const Driver& driver, Recorder& recorder, ActivityTrace& trace, size_t batch,
+           const std::atomic<bool>& capturing)
+      : api_(api),
+        driver_(driver),
+        recorder_(recorder),
+        trace_(trace),
+        batch_(batch),
+        capturing_(capturing) {}
+
+  // Around a launch that is not counted.
+  void begin_plain();
+  void end_plain() { gate_.leave(); }
+
+  // Returns why the launch cannot be counted. Else it is counted, and this thread must call end_counted().
+  const char* begin_counted(Context& context, CounterConfig& config);
+  // `launch` is null where the driver refused it.
+  void end_counted(Launch* launch);
+
+  // The same for a launch that runs alone and uncounted. The end says whether it finished by itself.
+  const char* begin_trial(Context& context);
+  bool end_trial(Context& context);
+
+  // Hands over the batches whose contexts drain within `limit`. False if one is left.
+  bool collect(std::chrono::nanoseconds limit);
+  // Turns the profiler off, since a capture must not meet it.
+  void pause();
+  void context_ending(const Context& context);
+  void finish();
+
+ private:
+  struct Lane {
+    Context* context = nullptr;
+    std::unique_ptr<RangeSession> session;
+    std::vector<Launch> batch;
+    size_t capacity = 0;
+    const char* failure = nullptr;  // once set, the context is only timed
+  };
+
+  // All of these need the gate's lock.
+  const char* clear_the_way(Context& context);
+  const char* start(Lane& lane, CounterConfig& config);
+  const char* make_session(Lane& lane, CounterConfig& config);
+  void stop();
+  void reopen();
+  void decode(Lane& lane, size_t spare_ranges = 0);
+  void fail(Lane& lane, const VendorError& error);
+  void hand_over(Lane& lane, const char* unmeasured);
+
+  const Api& api_;
+  const Driver& driver_;
+  Recorder& recorder_;
+  ActivityTrace& trace_;
+  const size_t batch_;
+  const std::atomic<bool>& capturing_;
+
+  LaunchGate gate_;
+  LaunchGate::Lock held_;  // by the thread whose launch runs alone
+  std::map<const Context*, Lane> lanes_;
+  Lane* started_ = nullptr;  // the gate is closed and kernel tracing off while there is one
+  std::atomic<bool> batched_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace warptally::cupti

@@ -1,0 +1,59 @@
+#include "collectors/cupti/subscription.h"
+
+#include <fmt/format.h>
+
+#include "collectors/driver_calls.h"
+#include "collectors/engine.h"
+
+namespace warptally::cupti {
+namespace {
+
+CUpti_SubscriberHandle take_subscription(const Api& api, CUpti_CallbackFunc callback, void* argument) {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  std::array<char, 128> holder{"another tool"};
+  std::optional<CUptiResult> status;
+#ifdef CUpti_SubscriberParams_STRUCT_SIZE  // CUDA 13 can name the holder
+  decltype(::cuptiSubscribe_v2)* subscribe_by_name = nullptr;
+  api.library.bind_optional(subscribe_by_name, "cuptiSubscribe_v2");
+  CUpti_SubscriberParams params{CUpti_SubscriberParams_STRUCT_SIZE, "warptally", holder.data(),
+                                holder.size() - 1};
+  if (subscribe_by_name != nullptr) status = subscribe_by_name(&subscriber, callback, argument, &params);
+#endif
+  if (!status) status = api.cuptiSubscribe(&subscriber, callback, argument);
+  if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw EngineUnavailable("subscriber_taken", fmt::format("CUPTI is held by {}", holder.data()));
+  }
+  api.check(*status, "cuptiSubscribe");
+  return subscriber;
+}
+
+void enable_callbacks(const Api& api, CUpti_SubscriberHandle subscriber, bool all_calls) {
+  for (const WatchedCall& call : watched_calls()) {
+    const CUptiResult status = api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call.id);
+    if (!call.optional || status != CUPTI_ERROR_INVALID_PARAMETER) api.check(status, "cuptiEnableCallback");
+  }
+  for (const auto id : {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                        CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
+    CUPTI_CHECKED(api, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  CUPTI_CHECKED(api, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  if (!all_calls) return;
+  CUPTI_CHECKED(api, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+  CUPTI_CHECKED(api, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+}
+
+}  // namespace
+
+void subscribe(const Api& api, CUpti_CallbackFunc callback, void* argument, bool all_calls) {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  try {
+    subscriber = take_subscription(api, callback, argument);
+    enable_callbacks(api, subscriber, all_calls);
+  } catch (const VendorError& error) {
+    if (subscriber != nullptr) api.cuptiUnsubscribe(subscriber);
+    throw EngineUnavailable("cupti_unavailable",
+                            fmt::format("With {}, {}", api.library.path(), error.what()));
+  }
+}
+
+}  // namespace warptally::cupti

@@ -1,0 +1,98 @@
+#include "collectors/cupti/timing_join.h"
+
+namespace warptally::cupti {
+namespace {
+
+constexpr size_t kMostWholes = 8192;
+constexpr size_t kMostEarly = 8192;
+
+// Correlation ids wrap around in a run of days, so the oldest is the first after the newest.
+auto oldest(std::map<uint32_t, Awaited>& calls, uint32_t newest) {
+  const auto wrapped = calls.upper_bound(newest | 0x7fffffff);
+  return wrapped != calls.end() ? wrapped : calls.begin();
+}
+
+}  // namespace
+
+void TimingJoin::expect(Awaited&& awaited) {
+  std::unique_lock lock(arrivals_mutex_);
+  arrivals_.push_back(std::move(awaited));
+  const bool flooded = arrivals_.size() > kMostWaiting;
+  lock.unlock();
+  if (flooded) add({});
+}
+
+void TimingJoin::apply(const KernelRun& run, Launch& launch) {
+  launch.stream = run.stream;
+  launch.resources = run.resources;
+  if (!run.duration_ns) return;
+  launch.start_ns = run.start_ns;
+  launch.duration_ns = *run.duration_ns;
+  launch.untimed = nullptr;
+}
+
+void TimingJoin::hand_over(Awaited& awaited) {
+  if (awaited.wanted) recorder_.submit(std::move(awaited.launch));
+}
+
+void TimingJoin::take_in_calls() {
+  {
+    const std::lock_guard lock(arrivals_mutex_);
+    taken_.swap(arrivals_);
+  }
+  for (Awaited& awaited : taken_) {
+    const uint32_t id = awaited.correlation;
+    const bool whole = awaited.whole;
+    auto& calls = whole ? wholes_ : kernels_;
+    calls.insert_or_assign(calls.end(), id, std::move(awaited));
+    if (calls.size() <= (whole ? kMostWholes : kMostWaiting)) continue;
+    auto given_up = calls.extract(oldest(calls, id));
+    if (!whole) hand_over(given_up.mapped());
+  }
+  if (!taken_.empty()) {
+    std::erase_if(early_, [&](Early& early) {
+      early.run.symbol = early.symbol.c_str();
+      return match(early.run);
+    });
+  }
+  taken_.clear();
+}
+
+bool TimingJoin::match(const KernelRun& run) {
+  if (const auto whole = wholes_.find(run.correlation); whole != wholes_.end()) {
+    on_part_(whole->second, run);
+    return true;
+  }
+  auto kernel = kernels_.extract(run.correlation);
+  if (!kernel) return false;
+  apply(run, kernel.mapped().launch);
+  hand_over(kernel.mapped());
+  return true;
+}
+
+void TimingJoin::add(std::span<const KernelRun> runs) {
+  const std::lock_guard lock(mutex_);
+  take_in_calls();
+  for (const KernelRun& run : runs) {
+    if (run.symbol == nullptr || match(run)) continue;
+    early_.push_back({run, run.symbol});
+    if (early_.size() <= kMostEarly) continue;
+    recorder_.count_dropped(1);
+    early_.pop_front();
+  }
+}
+
+bool TimingJoin::settled() {
+  const std::lock_guard lock(mutex_);
+  take_in_calls();
+  return kernels_.empty();
+}
+
+void TimingJoin::give_up() {
+  const std::lock_guard lock(mutex_);
+  take_in_calls();
+  for (auto& [id, awaited] : kernels_) hand_over(awaited);
+  kernels_.clear();
+}
+
+}  // namespace warptally::cupti

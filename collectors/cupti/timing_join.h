@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "collectors/cupti/activity_trace.h"
+
+namespace warptally::cupti {
+
+// A launch call whose times are still to come.
+struct Awaited {
+  uint32_t correlation = 0;
+  bool whole = false;   // a graph or an opaque launch: each run under this id is one of its kernels
+  bool wanted = false;  // selected; for a whole, admitted
+  Launch launch;
+};
+
+// Pairs launch calls with the runs that CUPTI reports later, by correlation id, never by position.
+class TimingJoin {
+ public:
+  // Past this many waiting for their other half, the oldest go on untimed.
+  static constexpr size_t kMostWaiting = 32768;
+
+  using PartSink = std::function<void(const Awaited& whole, const KernelRun& run)>;
+
+  TimingJoin(Recorder& recorder, PartSink on_part) : recorder_(recorder), on_part_(std::move(on_part)) {}
+
+  // On the launch path, so it only appends.
+  void expect(Awaited&& awaited);
+  // From any other thread. With no runs it just takes in the calls.
+  void add(std::span<const KernelRun> runs);
+  // Whether every kernel launch has had its run.
+  bool settled();
+  // Hands over the launches that are still waiting, untimed.
+  void give_up();
+
+  static void apply(const KernelRun& run, Launch& launch);
+
+ private:
+  // A run that was reported before its launch call returned.
+  struct Early {
+    KernelRun run;
+    std::string symbol;
+  };
+
+  void take_in_calls();
+  bool match(const KernelRun& run);
+  void hand_over(Awaited& awaited);
+
+  Recorder& recorder_;
+  PartSink on_part_;
+
+  std::mutex arrivals_mutex_;
+  std::vector<Awaited> arrivals_;
+
+  std::mutex mutex_;  // taken before the other; guards the rest
+  std::vector<Awaited> taken_;
+  std::map<uint32_t, Awaited> kernels_;
+  std::map<uint32_t, Awaited> wholes_;  // we never learn which run is a graph's last, so these only age out
+  std::deque<Early> early_;
+};
+
+}  // namespace warptally::cupti

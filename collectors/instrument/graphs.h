@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "collectors/instrument/modules.h"
+#include "collectors/registry.h"
+
+namespace warptally::instrument {
+
+// The kernels that enter an executable graph.
+struct GraphContent {
+  std::vector<Function> functions;
+  bool hides_kernels = false;  // the bodies of conditional nodes cannot be listed
+
+  // Throws VendorError.
+  void add(const Driver& driver, Registry& registry, CUcontext context, CUgraph graph);
+};
+
+// What we know of each executable graph. Any thread may call it.
+class GraphTable {
+ public:
+  struct Graph {
+    Modules selected;  // those that hold a selected kernel
+    Modules others;
+    std::atomic<uint64_t> replays = 0;  // in which something was selected
+  };
+
+  void add(CUgraphExec exec, const Modules& selected, const Modules& others);
+  void remove(CUgraphExec exec);
+  // The program itself must not change a graph while it launches it.
+  std::shared_ptr<Graph> find(CUgraphExec exec);
+
+ private:
+  std::mutex mutex_;
+  std::map<CUgraphExec, std::shared_ptr<Graph>> graphs_;
+};
+
+}  // namespace warptally::instrument

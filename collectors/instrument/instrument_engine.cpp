@@ -1,0 +1,377 @@
+#include "collectors/instrument/instrument_engine.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "collectors/barrier.h"
+#include "collectors/instrument/graphs.h"
+#include "collectors/instrument/patching.h"
+#include "collectors/instrument/subscription.h"
+#include "collectors/watching_engine.h"
+#include "core/sampling.h"
+#include "core/threads.h"
+
+namespace warptally::instrument {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Unpatching and patching again cost about a millisecond and drain the GPU. That pays at once before a large
+// kernel, and before small ones once a few have gone unmeasured.
+constexpr uint64_t kLargeThreads = 1 << 17;
+constexpr uint32_t kSmallLaunchesPatched = 16;
+constexpr uint32_t kReplaysPatched = 1;
+// For kernels still running when their context or the process ends.
+constexpr auto kLastWait = 2s;
+
+// What this thread has under way between the entry and the return of a driver call.
+struct UnderWay {
+  LaunchCall* call = nullptr;
+  std::shared_ptr<Ring> ring;
+  const char* obstacle = nullptr;  // to patching
+  std::shared_ptr<GraphTable::Graph> graph;
+  bool replay_sampled = false;
+  bool began = false;  // the driver has announced the call's kernel
+  std::vector<Slotted> slotted;
+  std::vector<Launch> unslotted;
+
+  bool changing_graph = false;
+  Modules entering_graph;  // of selected kernels
+  Modules entering_too;
+  std::vector<std::shared_ptr<Ring>> held;
+};
+
+Slot slot_shape(const Shape& shape, const CodeMap* code, bool widths) {
+  constexpr uint64_t kThreadsForStripe = 1 << 14;
+  const auto bits = [](uint64_t value, uint32_t least, uint32_t most) {
+    return std::clamp<uint32_t>(std::bit_width(value), least, most);
+  };
+  uint64_t instructions = 0;
+  for (const auto& function :
+       code != nullptr ? std::span(code->functions) : std::span<const CodeMap::Function>()) {
+    instructions += function.size / 16;
+  }
+  return Slot::shaped(bits(shape.threads() / kThreadsForStripe, 0, 5),
+                      code != nullptr ? bits(instructions, 4, 11) : 0, widths);
+}
+
+class InstrumentEngine final : public WatchingEngine {
+ public:
+  InstrumentEngine(const Pipeline& pipeline, const Api& api);
+  void subscribe() { instrument::subscribe(api_, callback, this); }
+
+  std::chrono::milliseconds poll_interval() const override { return 20ms; }
+  void poll() override { flush(); }
+  bool flush() override;
+  void finish() override;
+
+ private:
+  static void SANITIZERAPI callback(void* self, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
+                                    const void* data);
+  void on_resource(Sanitizer_CallbackId id, const void* data);
+  void on_kernel(const Sanitizer_LaunchData& data);
+
+  void before_launch(LaunchCall& call) override;
+  void after_launch(LaunchCall& call, bool launched) override;
+  void before_call(CallKind kind, const CallArguments& arguments, CUcontext context) override;
+  void after_call(CallKind kind, const CallArguments& arguments, bool succeeded) override;
+  Device describe(const DeviceFacts& facts) override;
+
+  bool counts_anything() const { return !plan_.inputs().empty(); }
+  void ready_kernel(LaunchCall& call, UnderWay& thread);
+  void ready_graph(LaunchCall& call, UnderWay& thread);
+  void before_graph_change(const CallArguments& arguments, CUcontext context);
+  const char* give_slot(Launch& launch, const Sanitizer_LaunchData& data, UnderWay& thread);
+
+  const Api& api_;
+  const MetricPlan plan_;  // its inputs are those of every device
+  ModuleTable modules_;
+  GraphTable graphs_;
+  Patching patching_;
+};
+
+InstrumentEngine::InstrumentEngine(const Pipeline& pipeline, const Api& api)
+    : WatchingEngine(pipeline),
+      api_(api),
+      plan_(pipeline.settings.metrics, {EngineKind::Instrument}),
+      modules_(api, pipeline.settings.lines),
+      patching_(driver_, pipeline.recorder, modules_, capturing(),
+                [this] { return SlotReader(plan_.inputs()); }) {}
+
+Device InstrumentEngine::describe(const DeviceFacts& facts) {
+  return {facts, MetricPlan(pipeline_.settings.metrics, target_for(EngineKind::Instrument, facts)),
+          counts_anything() ? 1U : 0U};
+}
+
+void InstrumentEngine::callback(void* self, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
+                                const void* data) {
+  auto& engine = *static_cast<InstrumentEngine*>(self);
+  if (domain != SANITIZER_CB_DOMAIN_RESOURCE && inside_warptally) return;
+  barrier(&engine.pipeline_.recorder, [&] {
+    if (domain == SANITIZER_CB_DOMAIN_DRIVER_API) {
+      const auto& call = *static_cast<const Sanitizer_CallbackData*>(data);
+      const bool entering = call.callbackSite == SANITIZER_API_ENTER;
+      const bool succeeded =
+          !entering && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+      engine.on_driver_call({id, entering, call.functionParams, succeeded, call.context});
+    } else if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
+      engine.on_kernel(*static_cast<const Sanitizer_LaunchData*>(data));
+    } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS) {
+      const auto& node = *static_cast<const Sanitizer_GraphNodeLaunchData*>(data);
+      if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL) engine.on_kernel(node.launchData);
+    } else if (!engine.finished_) {
+      engine.on_resource(id, data);
+    }
+  });
+}
+
+void InstrumentEngine::on_resource(Sanitizer_CallbackId id, const void* data) {
+  const auto* module = static_cast<const Sanitizer_ResourceModuleData*>(data);
+  if (id == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED) {
+    pipeline_.activate();
+  } else if (id == SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    CUcontext handle = static_cast<const Sanitizer_ResourceContextData*>(data)->context;
+    if (const Context* context = registry_.context_ending(handle)) patching_.context_ending(*context);
+    modules_.context_ending(handle);
+  } else if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED) {
+    modules_.loaded(*module);
+    on_module_loaded({module->pCubin, module->cubinSize});
+  } else if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    modules_.unloading(module->module);
+    registry_.module_unloading();
+  }
+}
+
+void InstrumentEngine::ready_kernel(LaunchCall& call, UnderWay& thread) {
+  const auto module = modules_.find(call.function.module, call.function.context->handle);
+  const Patching::ModuleSpan just_it(&module, 1);
+  if (call.launch.measured()) {
+    module->unmeasured_in_a_row = 0;
+    thread.obstacle = patching_.enter(call.function.context, just_it, {});
+    return;
+  }
+  const bool unpatch = module->patched && (++module->unmeasured_in_a_row > kSmallLaunchesPatched ||
+                                           call.arguments.shape.threads() >= kLargeThreads);
+  patching_.enter(call.function.context, {}, unpatch ? just_it : Patching::ModuleSpan());
+}
+
+// Sampling picks whole replays, since a module cannot be patched for one node alone.
+void InstrumentEngine::ready_graph(LaunchCall& call, UnderWay& thread) {
+  thread.graph = graphs_.find(*call.arguments.exec);
+  thread.replay_sampled = call.admitted && is_sampled(pipeline_.settings.sample, thread.graph->replays + 1);
+  Modules to_unpatch;
+  const auto rest = [&](const Modules& modules) {
+    std::ranges::copy_if(modules, std::back_inserter(to_unpatch), [](const auto& module) {
+      return module->patched && ++module->unmeasured_in_a_row > kReplaysPatched;
+    });
+  };
+  rest(thread.graph->others);
+  if (thread.replay_sampled) {
+    for (const auto& module : thread.graph->selected) module->unmeasured_in_a_row = 0;
+  } else {
+    rest(thread.graph->selected);
+  }
+  thread.obstacle =
+      patching_.enter(call.function.context,
+                      thread.replay_sampled ? thread.graph->selected : Patching::ModuleSpan(), to_unpatch);
+}
+
+void InstrumentEngine::before_launch(LaunchCall& call) {
+  auto& thread = per_thread<UnderWay>();
+  thread.obstacle = "unsupported_launch";
+  thread.began = thread.replay_sampled = false;
+  if (counts_anything() && call.function.kernel != nullptr) {
+    ready_kernel(call, thread);
+  } else if (counts_anything() && call.function.context != nullptr && call.kind == CallKind::GraphLaunch) {
+    ready_graph(call, thread);
+  } else {
+    patching_.enter(nullptr, {}, {});
+  }
+  thread.call = &call;
+  if (call.launch.measured() || thread.replay_sampled) thread.ring = patching_.ring(*call.function.context);
+  if (thread.ring) thread.ring->make_room();
+}
+
+// Inside the driver's launch, with its locks held: no CUDA call, and no waiting.
+void InstrumentEngine::on_kernel(const Sanitizer_LaunchData& data) {
+  auto& thread = per_thread<UnderWay>();
+  if (thread.call == nullptr) return;  // an upload of a graph, or the driver's own kernel
+  LaunchCall& call = *thread.call;
+  std::optional<Launch> launch;
+  if (call.kind == CallKind::Launch) {
+    if (std::exchange(thread.began, true) || !call.choice.selected) return;
+    launch = std::move(call.launch);
+  } else {
+    const Shape shape{{data.gridDim_x, data.gridDim_y, data.gridDim_z},
+                      {data.blockDim_x, data.blockDim_y, data.blockDim_z}};
+    launch = choose_part(call.launch, call.admitted, pipeline_.selector.kernel(data.functionName), shape);
+    if (!launch) return;
+    if (thread.graph) launch->sampled = thread.replay_sampled;
+    if (launch->sampled && launch->kernel->communication && !launch->kernel->named)
+      launch->unmeasured = "communication";
+  }
+  launch->untimed = "instrumented";
+  if (launch->measured() && counts_anything()) {
+    const char* obstacle = give_slot(*launch, data, thread);
+    if (obstacle == nullptr) return;
+    launch->unmeasured = obstacle;
+  }
+  thread.unslotted.push_back(std::move(*launch));
+}
+
+// On success the launch has moved to `thread.slotted`.
+const char* InstrumentEngine::give_slot(Launch& launch, const Sanitizer_LaunchData& data,
+                                        UnderWay& thread) try {
+  if (data.context != thread.call->function.context->handle) return "unsupported_launch";
+  const auto module = modules_.find(data.module, data.context);
+  if (!module->patched || !thread.ring) {
+    const char* frozen = module->frozen;
+    return frozen != nullptr ? frozen : thread.obstacle != nullptr ? thread.obstacle : "unsupported_launch";
+  }
+  auto code = pipeline_.settings.lines ? modules_.code_of(*module, launch.kernel->name.mangled) : nullptr;
+  const auto slot =
+      thread.ring->take(slot_shape(launch.shape, code.get(), thread.ring->reader().needs_widths()));
+  if (!slot) return thread.ring->failure() != nullptr ? thread.ring->failure() : "ring_full";
+  const SanitizerResult status = api_.sanitizerSetLaunchCallbackData(
+      data.hLaunch, data.function, data.hStream, reinterpret_cast<const void*>(slot->word));
+  if (status != SANITIZER_SUCCESS) thread.ring->cancel(*slot);
+  api_.check(status, "sanitizerSetLaunchCallbackData");
+  thread.slotted.push_back({std::move(launch), *slot, std::move(code)});
+  return nullptr;
+} catch (const VendorError& error) {
+  return report_failure(pipeline_.recorder, error);
+}
+
+void InstrumentEngine::after_launch(LaunchCall& call, bool launched) {
+  patching_.leave();
+  auto& thread = per_thread<UnderWay>();
+  thread.call = nullptr;
+  const auto ring = std::move(thread.ring);
+  const auto graph = std::move(thread.graph);
+  if (call.choice.selected && !thread.began) {  // the driver never announced it
+    call.launch.untimed = "instrumented";
+    if (call.launch.measured()) call.launch.unmeasured = "collection_failed";
+    thread.unslotted.push_back(call.launch);
+  }
+  if (launched && !(thread.slotted.empty() && thread.unslotted.empty())) {
+    if (graph) ++graph->replays;
+    unsigned long long stream = 0;
+    if (const CUresult status = driver_.cuStreamGetId(call.arguments.stream, &stream);
+        status != CUDA_SUCCESS) {
+      pipeline_.recorder.notify("collection_failed",
+                                "cuStreamGetId failed, so a launch's stream is given as 0");
+    }
+    const auto complete = [&](Launch& launch) {
+      launch.stream = stream;
+      if (call.kind == CallKind::Launch) launch.id = call.launch.id;
+    };
+    for (Slotted& each : thread.slotted) complete(each.launch);
+    for (Launch& each : thread.unslotted) {
+      complete(each);
+      pipeline_.recorder.submit(std::move(each));
+    }
+    if (!thread.slotted.empty()) ring->commit(thread.slotted, call.arguments.stream);
+  } else if (call.kind == CallKind::Launch) {  // half a graph may be running, so its slots stay taken
+    for (const Slotted& each : thread.slotted) ring->cancel(each.slot);
+  }
+  thread.slotted.clear();
+  thread.unslotted.clear();
+}
+
+// A module must be patched when its kernels enter a graph, or else never be patched.
+void InstrumentEngine::before_graph_change(const CallArguments& arguments, CUcontext context) {
+  auto& thread = per_thread<UnderWay>();
+  GraphContent content;
+  Context* known = nullptr;
+  try {
+    known = &registry_.context(context);
+    if (arguments.function != nullptr)
+      content.functions.push_back(registry_.function(context, arguments.function));
+    if (arguments.graph != nullptr) content.add(driver_, registry_, context, arguments.graph);
+  } catch (const VendorError& error) {
+    if (error.status() != CUDA_ERROR_INVALID_VALUE)
+      report_failure(pipeline_.recorder, error);  // else the program's fault
+    content.hides_kernels = true;
+  }
+  if (content.hides_kernels) thread.entering_graph = modules_.of(context);
+  for (const Function& function : content.functions) {
+    if (function.kernel == nullptr) continue;
+    const auto module = modules_.find(function.module, context);
+    const bool spared = function.kernel->communication && !function.kernel->named;
+    if (spared && !module->patched) module->frozen = "communication";
+    (function.kernel->selected && !spared ? thread.entering_graph : thread.entering_too).push_back(module);
+  }
+  Modules all = thread.entering_graph;
+  all.insert(all.end(), thread.entering_too.begin(), thread.entering_too.end());
+  const char* obstacle = patching_.enter(known, known != nullptr ? all : Patching::ModuleSpan(), {});
+  thread.changing_graph = true;
+  for (const auto& module : all) {
+    module->unmeasured_in_a_row = 0;
+    if (!module->patched && module->frozen == nullptr)
+      module->frozen = obstacle != nullptr ? obstacle : "collection_failed";
+  }
+}
+
+void InstrumentEngine::before_call(CallKind kind, const CallArguments& arguments, CUcontext context) {
+  if (kind == CallKind::BeginCapture) {
+    patching_.await_change();
+  } else if (kind == CallKind::GraphChange && counts_anything() && context != nullptr) {
+    before_graph_change(arguments, context);
+  } else if (kind == CallKind::GraphDestroy) {
+    graphs_.remove(*arguments.exec);
+  } else if (kind == CallKind::Teardown) {
+    poll_until(kLastWait, [&] { return flush(); });
+    for (const auto& ring : per_thread<UnderWay>().held = patching_.rings()) ring->hold();
+  }
+}
+
+void InstrumentEngine::after_call(CallKind kind, const CallArguments& arguments, bool succeeded) {
+  if (kind == CallKind::Synchronise) {
+    if (!succeeded || !settles_on_synchronise()) return;
+    flush();
+    return pipeline_.recorder.settle();
+  }
+  auto& thread = per_thread<UnderWay>();
+  if (kind == CallKind::GraphChange && std::exchange(thread.changing_graph, false)) {
+    patching_.leave();
+    if (succeeded) graphs_.add(*arguments.exec, thread.entering_graph, thread.entering_too);
+    thread.entering_graph.clear();
+    thread.entering_too.clear();
+  } else if (kind == CallKind::Teardown) {
+    for (const auto& ring : std::exchange(thread.held, {})) ring->release();
+  }
+}
+
+bool InstrumentEngine::flush() {
+  bool all_read = true;
+  for (const auto& ring : patching_.rings()) all_read &= ring->collect();
+  return all_read;
+}
+
+void InstrumentEngine::finish() {
+  finished_ = true;
+  poll_until(kLastWait, [&] { return flush(); });
+  for (const auto& ring : patching_.rings()) ring->abandon();
+}
+
+const Api& load_api(const Settings& settings) {
+  try {
+    return Api::load(settings.sanitizer_library);
+  } catch (const VendorError& error) {
+    throw EngineUnavailable("instrument_unavailable", error.what());
+  }
+}
+
+}  // namespace
+
+std::string find_library(const Settings& settings) { return load_api(settings).library.path(); }
+
+Engine* start_engine(const Pipeline& pipeline) {
+  // Callbacks may come even if subscribing fails.
+  static auto* const engine = new InstrumentEngine(pipeline, load_api(pipeline.settings));
+  engine->subscribe();
+  return engine;
+}
+
+}  // namespace warptally::instrument

@@ -1,0 +1,98 @@
+#include "collectors/instrument/modules.h"
+
+#include "collectors/lines/byte_reader.h"
+#include "core/embedded.h"
+
+WARPTALLY_EMBEDDED(device_patch)
+
+namespace warptally::instrument {
+namespace {
+
+std::vector<std::string> separate_functions(std::string_view cubin) try {
+  std::vector<std::string> symbols;
+  for (const auto& function : lines::Cubin(cubin).functions) {
+    if (!function.is_kernel && function.start.offset == 0) symbols.emplace_back(function.symbol);
+  }
+  return symbols;
+} catch (const lines::DamagedCubin&) {
+  return {};
+}
+
+}  // namespace
+
+void ModuleTable::loaded(const Sanitizer_ResourceModuleData& data) {
+  auto module = std::make_shared<Module>(data.module, data.context);
+  if (with_lines_) {
+    module->lines = std::make_shared<LineTable>(std::span(data.pCubin, data.cubinSize));
+    module->device_functions = separate_functions({data.pCubin, data.cubinSize});
+  }
+  const std::lock_guard lock(mutex_);
+  modules_[data.module] = std::move(module);
+}
+
+void ModuleTable::unloading(CUmodule handle) {
+  const std::lock_guard lock(mutex_);
+  if (const auto gone = modules_.extract(handle)) gone.mapped()->loaded = false;
+}
+
+void ModuleTable::context_ending(CUcontext context) {
+  for (const auto& module : of(context)) unloading(module->handle);
+}
+
+std::shared_ptr<Module> ModuleTable::find(CUmodule handle, CUcontext context) {
+  const std::lock_guard lock(mutex_);
+  auto& module = modules_[handle];
+  if (!module) module = std::make_shared<Module>(handle, context);
+  return module;
+}
+
+Modules ModuleTable::of(CUcontext context) {
+  const std::lock_guard lock(mutex_);
+  Modules found;
+  for (const auto& [handle, module] : modules_) {
+    if (module->context == context) found.push_back(module);
+  }
+  return found;
+}
+
+void ModuleTable::load_patch(CUcontext context) const {
+  SANITIZER_CHECKED(api_, sanitizerAddPatches, device_patch().data(), context);
+}
+
+void ModuleTable::set_patched(Module& module, bool patched) const {
+  if (!module.loaded || module.patched == patched || module.frozen != nullptr) return;
+  // After a failure we do not know what state it is in, so none of its counts can be trusted.
+  module.patched = false;
+  module.frozen = "collection_failed";
+  if (patched) {
+    SANITIZER_CHECKED(api_, sanitizerPatchInstructions, SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS,
+                      module.handle, with_lines_ ? "warptally_access_lines" : "warptally_access");
+    SANITIZER_CHECKED(api_, sanitizerPatchInstructions, SANITIZER_INSTRUCTION_MEMCPY_ASYNC, module.handle,
+                      with_lines_ ? "warptally_copy_lines" : "warptally_copy");
+    SANITIZER_CHECKED(api_, sanitizerPatchModule, module.handle);
+  } else {
+    SANITIZER_CHECKED(api_, sanitizerUnpatchModule, module.handle);
+  }
+  module.patched = patched;
+  module.frozen = nullptr;
+}
+
+std::shared_ptr<const CodeMap> ModuleTable::code_of(const Module& module, const std::string& kernel) const {
+  auto code = std::make_shared<CodeMap>();
+  code->lines = module.lines;
+  CodeMap::Function function{kernel};
+  SANITIZER_CHECKED(api_, sanitizerGetFunctionPcAndSize, module.handle, kernel.c_str(), &function.pc,
+                    &function.size);
+  code->functions.push_back(function);
+  for (const std::string& symbol : module.device_functions) {
+    function.symbol = symbol;
+    // One that is not loaded cannot run.
+    if (api_.sanitizerGetFunctionPcAndSize(module.handle, symbol.c_str(), &function.pc, &function.size) ==
+        SANITIZER_SUCCESS) {
+      code->functions.push_back(function);
+    }
+  }
+  return code;
+}
+
+}  // namespace warptally::instrument

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "collectors/instrument/api.h"
+#include "collectors/instrument/slot_reader.h"
+
+namespace warptally::instrument {
+
+// A loaded module. The Sanitizer API patches and unpatches whole modules.
+struct Module {
+  CUmodule handle = nullptr;
+  CUcontext context = nullptr;
+  std::atomic<bool> loaded = true;
+  std::atomic<bool> patched = false;
+  // Why it must stay as it is. A graph built from unpatched code faults if that code is patched later.
+  std::atomic<const char*> frozen = nullptr;
+  std::atomic<uint32_t> unmeasured_in_a_row = 0;
+
+  // With --lines.
+  std::shared_ptr<const LineTable> lines;
+  std::vector<std::string> device_functions;  // those that are not part of a kernel's own code
+};
+
+using Modules = std::vector<std::shared_ptr<Module>>;
+
+// The modules of the process, and the patch that goes into them. Any thread may call it.
+class ModuleTable {
+ public:
+  ModuleTable(const Api& api, bool with_lines) : api_(api), with_lines_(with_lines) {}
+
+  void loaded(const Sanitizer_ResourceModuleData& data);
+  void unloading(CUmodule handle);
+  void context_ending(CUcontext context);
+  std::shared_ptr<Module> find(CUmodule handle, CUcontext context);
+  Modules of(CUcontext context);
+
+  // These wait for all of the context's work, so it must be drained, and nothing may launch meanwhile.
+  // Inside the driver's own launch callbacks they deadlock. They throw VendorError.
+  void load_patch(CUcontext context) const;
+  void set_patched(Module& module, bool patched) const;
+
+  // Throws VendorError.
+  std::shared_ptr<const CodeMap> code_of(const Module& module, const std::string& kernel) const;
+
+ private:
+  const Api& api_;
+  const bool with_lines_;
+  std::mutex mutex_;
+  std::unordered_map<CUmodule, std::shared_ptr<Module>> modules_;
+};
+
+}  // namespace warptally::instrument

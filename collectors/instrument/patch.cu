@@ -1,0 +1,126 @@
+// The device patch: the Sanitizer API calls it before each global access of a patched kernel.
+
+#include <sanitizer_patching.h>
+
+#include "collectors/instrument/warp_count.h"
+
+namespace warptally::instrument {
+namespace {
+
+struct DeviceWarp {
+  static WARPTALLY_LANE uint32_t count(uint32_t lanes) { return __popc(lanes); }
+  static WARPTALLY_LANE uint32_t highest(uint32_t lanes) { return 31 - __clz(lanes); }
+  static WARPTALLY_LANE uint32_t lowest(uint32_t lanes) { return __ffs(lanes) - 1; }
+  WARPTALLY_LANE uint32_t ballot(uint32_t lanes, bool vote) { return __ballot_sync(lanes, vote); }
+  WARPTALLY_LANE uint32_t match(uint32_t lanes, uint64_t value) { return __match_any_sync(lanes, value); }
+  WARPTALLY_LANE uint64_t read(uint32_t lanes, uint64_t value, uint32_t lane) {
+    return __shfl_sync(lanes, value, lane);
+  }
+  WARPTALLY_LANE uint32_t lanes_before() {
+    uint32_t mask;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
+    return mask;
+  }
+};
+
+WARPTALLY_LANE uint32_t multiprocessor() {
+  uint32_t id;
+  asm("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+// atomicAdd on a generic pointer would also carry code for shared memory.
+WARPTALLY_LANE void add(Count& counter, Count amount) {
+  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(&counter), "l"(amount));
+}
+
+// Null where the table is full. The stripes still count the access.
+WARPTALLY_LANE Site* find_site(Slot slot, Count pc) {
+  auto* sites = reinterpret_cast<Site*>(slot.address() + slot.sites_offset());
+  const uint32_t start = static_cast<uint32_t>(pc >> 4) * 0x9e3779b1U >> 16;
+#pragma unroll 1
+  for (uint32_t probe = 0; probe < slot.sites(); ++probe) {
+    Site* site = &sites[(start + probe) & (slot.sites() - 1)];
+    Count owner = __ldcg(&site->pc);
+    if (owner == 0) owner = atomicCAS(&site->pc, 0, pc);
+    if (owner == 0 || owner == pc) return site;
+  }
+  return nullptr;
+}
+
+template <bool kLines>
+WARPTALLY_LANE void count_access(void* userdata, uint64_t pc, const void* pointer, uint32_t size, Op op) {
+  const Slot slot{reinterpret_cast<uint64_t>(userdata)};
+  const auto address = reinterpret_cast<uint64_t>(pointer);
+  DeviceWarp warp;
+  // Lanes that come from different instructions can meet in here.
+  const uint32_t lanes = __match_any_sync(__activemask(), static_cast<uint32_t>(pc));
+  const Traffic traffic = count_traffic(warp, lanes, address);
+  const uint32_t bytes = traffic.addresses * size;
+  const uint32_t wasted = traffic.sectors * kSectorBytes - bytes;
+  Cause cause{};
+  if (kLines && wasted != 0) cause = classify(warp, lanes, address, size, traffic);
+
+  if ((lanes & warp.lanes_before()) == 0) {
+    Stripe& stripe = reinterpret_cast<Stripe*>(slot.address())[multiprocessor() & (slot.stripes() - 1)];
+    add(stripe.bytes[op], bytes);
+    add(stripe.sectors[op], traffic.sectors);
+    if (slot.widths() && op != kAtomic) {
+      // A 32-byte access counts as two of 16.
+      add(stripe.threads[op == kStore][min(DeviceWarp::lowest(size), kWidths - 1)],
+          DeviceWarp::count(lanes) * max(1U, size / 16));
+    }
+    if (Site* site = kLines ? find_site(slot, pc) : nullptr) {
+      add(site->bytes, bytes);
+      add(site->sectors, traffic.sectors);
+      add(site->requests, 1);
+      if (wasted != 0) add(site->wasted[cause.pattern], wasted);
+      if (cause.stride != 0) site->stride = cause.stride;
+      site->op = op;
+    }
+  }
+  __syncwarp(lanes);  // else the warp could stay split, and its next access would count as two
+}
+
+template <bool kLines>
+WARPTALLY_LANE SanitizerPatchResult on_access(void* slot, uint64_t pc, void* pointer, uint32_t size,
+                                              uint32_t flags) {
+  if (slot != nullptr && (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH) == 0) {
+    const bool reads = (flags & SANITIZER_MEMORY_DEVICE_FLAG_READ) != 0;
+    const bool writes = (flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) != 0;
+    count_access<kLines>(slot, pc, pointer, size, reads == writes ? kAtomic : reads ? kLoad : kStore);
+  }
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+template <bool kLines>
+WARPTALLY_LANE SanitizerPatchResult on_copy(void* slot, uint64_t pc, void* source, uint32_t size) {
+  // A copy that only fills with zeros has no source.
+  if (slot != nullptr && source != nullptr) count_access<kLines>(slot, pc, source, size, kAsyncCopy);
+  return SANITIZER_PATCH_SUCCESS;
+}
+
+}  // namespace
+
+// The variants without lines need fewer registers, which every patched access must save and restore.
+#define WARPTALLY_PATCH extern "C" __device__ __noinline__ SanitizerPatchResult
+
+WARPTALLY_PATCH warptally_access(void* slot, uint64_t pc, void* pointer, uint32_t size, uint32_t flags,
+                                 const void*) {
+  return on_access<false>(slot, pc, pointer, size, flags);
+}
+
+WARPTALLY_PATCH warptally_access_lines(void* slot, uint64_t pc, void* pointer, uint32_t size, uint32_t flags,
+                                       const void*) {
+  return on_access<true>(slot, pc, pointer, size, flags);
+}
+
+WARPTALLY_PATCH warptally_copy(void* slot, uint64_t pc, void* source, uint32_t, uint32_t size) {
+  return on_copy<false>(slot, pc, source, size);
+}
+
+WARPTALLY_PATCH warptally_copy_lines(void* slot, uint64_t pc, void* source, uint32_t, uint32_t size) {
+  return on_copy<true>(slot, pc, source, size);
+}
+
+}  // namespace warptally::instrument

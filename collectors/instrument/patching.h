@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+
+#include "collectors/instrument/modules.h"
+#include "collectors/instrument/ring.h"
+#include "collectors/launch_gate.h"
+
+namespace warptally::instrument {
+
+// Puts modules into the state that a launch needs, and keeps them so until it is in its stream. Most launches
+// find them ready and pass at once. A change waits for the context to drain, with the other launches held
+// back.
+class Patching {
+ public:
+  using ModuleSpan = std::span<const std::shared_ptr<Module>>;
+
+  Patching(const Driver& driver, Recorder& recorder, ModuleTable& modules, const std::atomic<bool>& capturing,
+           std::function<SlotReader()> make_reader)
+      : driver_(driver),
+        recorder_(recorder),
+        modules_(modules),
+        capturing_(capturing),
+        make_reader_(std::move(make_reader)) {}
+
+  // Enters the gate, whatever happens. Returns why `to_patch` are not all patched, or the context has no
+  // ring.
+  const char* enter(Context* context, ModuleSpan to_patch, ModuleSpan to_unpatch);
+  void leave() { gate_.leave(); }
+  // Lets a change in progress end, since it would break a capture.
+  void await_change() { gate_.lock(); }
+
+  // Null until a launch in the context has been measured.
+  std::shared_ptr<Ring> ring(const Context& context);
+  std::vector<std::shared_ptr<Ring>> rings();
+  void context_ending(const Context& context);
+
+ private:
+  struct Prepared {
+    std::shared_ptr<Ring> ring;
+    const char* failure = nullptr;
+  };
+
+  const char* change(Context& context, ModuleSpan to_patch, ModuleSpan to_unpatch);
+  const char* prepare(Context& context);
+
+  const Driver& driver_;
+  Recorder& recorder_;
+  ModuleTable& modules_;
+  const std::atomic<bool>& capturing_;
+  std::function<SlotReader()> make_reader_;
+  LaunchGate gate_;
+  std::mutex mutex_;
+  std::map<const Context*, Prepared> contexts_;
+};
+
+}  // namespace warptally::instrument

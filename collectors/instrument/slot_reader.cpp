@@ -1,0 +1,130 @@
+#include "collectors/instrument/slot_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+namespace warptally::instrument {
+namespace {
+
+constexpr const char* kCounterPrefixes[kOps] = {"gld", "gst", "async", "atomic"};
+constexpr const char* kOpNames[kOps] = {"load", "store", "async_copy", "atomic"};
+constexpr const char* kPatternNames[kPatterns] = {"strided", "misaligned", "scattered", "few_lanes",
+                                                  "broadcast"};
+
+// In the order of a stripe's counts.
+std::vector<std::string> counter_names() {
+  std::vector<std::string> names;
+  for (const char* suffix : {"requested_bytes", "sectors"}) {
+    for (const char* prefix : kCounterPrefixes) names.push_back(fmt::format("{}_{}", prefix, suffix));
+  }
+  for (const Op op : {kLoad, kStore}) {
+    for (uint32_t width = 0; width < kWidths; ++width) {
+      names.push_back(fmt::format("{}_inst_{}bit", kCounterPrefixes[op], 8 << width));
+    }
+  }
+  return names;
+}
+
+std::span<const Stripe> stripes_of(Slot slot, const std::byte* bytes) {
+  return {reinterpret_cast<const Stripe*>(bytes), slot.stripes()};
+}
+
+std::span<const Site> sites_of(Slot slot, const std::byte* bytes) {
+  return {reinterpret_cast<const Site*>(bytes + slot.sites_offset()), slot.sites()};
+}
+
+Count count_at(const Stripe& stripe, size_t place) {
+  if (place < kOps) return stripe.bytes[place];
+  if (place < 2 * kOps) return stripe.sectors[place - kOps];
+  place -= 2 * kOps;
+  return stripe.threads[place / kWidths][place % kWidths];
+}
+
+uint64_t waste(uint64_t sectors, uint64_t bytes) { return sectors * kSectorBytes - bytes; }
+
+// A line that holds this one instruction.
+LineTraffic describe(const Site& site, const CodeMap& code) {
+  LineTraffic line{.function = "(unknown)", .offset = site.pc, .op = kOpNames[site.op % kOps]};
+  for (const auto& function : code.functions) {
+    if (site.pc - function.pc >= function.size) continue;
+    line.function = function.symbol;
+    line.offset = site.pc - function.pc;
+    if (const auto source = code.lines ? code.lines->find(function.symbol, line.offset) : std::nullopt) {
+      line.file = source->file;
+      line.line = source->line;
+    }
+    break;
+  }
+  const Count* worst = std::ranges::max_element(site.wasted);
+  line.pattern = *worst == 0 ? "coalesced" : kPatternNames[worst - site.wasted];
+  if (*worst != 0 && worst - site.wasted == kStrided) line.stride_bytes = site.stride;
+  line.requested_bytes = site.bytes;
+  line.sectors = site.sectors;
+  line.requests = site.requests;
+  return line;
+}
+
+}  // namespace
+
+SlotReader::SlotReader(const std::vector<std::string>& inputs) {
+  const auto names = counter_names();
+  for (const auto& input : inputs) {
+    const size_t place = std::ranges::find(names, input) - names.begin();
+    if (place == names.size())
+      throw std::invalid_argument("the instrumenting engine does not count " + input);
+    places_.push_back(place);
+    needs_widths_ |= place >= 2 * kOps;
+  }
+}
+
+std::vector<double> SlotReader::inputs(Slot slot, const std::byte* bytes) const {
+  std::vector<double> values(places_.size());
+  for (const Stripe& stripe : stripes_of(slot, bytes)) {
+    for (size_t i = 0; i < places_.size(); ++i)
+      values[i] += static_cast<double>(count_at(stripe, places_[i]));
+  }
+  return values;
+}
+
+std::vector<LineTraffic> SlotReader::lines(Slot slot, const std::byte* bytes, const CodeMap& code) {
+  const auto most_wasteful_first = [](const LineTraffic& a, const LineTraffic& b) {
+    return std::pair(waste(a.sectors, a.requested_bytes), b.offset) >
+           std::pair(waste(b.sectors, b.requested_bytes), a.offset);
+  };
+  std::vector<LineTraffic> instructions;
+  for (const Site& site : sites_of(slot, bytes)) {
+    if (site.pc != 0) instructions.push_back(describe(site, code));
+  }
+  // So each line takes its pattern and offset from its worst instruction.
+  std::ranges::sort(instructions, most_wasteful_first);
+
+  std::vector<LineTraffic> lines;
+  std::map<std::tuple<std::string, uint32_t, const char*>, size_t> places;
+  for (LineTraffic& next : instructions) {
+    const auto [place, is_new] = places.try_emplace({next.file, next.line, next.op}, lines.size());
+    if (is_new || next.file.empty()) {
+      lines.push_back(std::move(next));
+      continue;
+    }
+    LineTraffic& line = lines[place->second];
+    line.requested_bytes += next.requested_bytes;
+    line.sectors += next.sectors;
+    line.requests += next.requests;
+  }
+  std::ranges::sort(lines, most_wasteful_first);
+  return lines;
+}
+
+bool SlotReader::lines_are_whole(Slot slot, const std::byte* bytes) {
+  Count unplaced = 0;
+  for (const Stripe& stripe : stripes_of(slot, bytes)) {
+    unplaced = std::accumulate(std::begin(stripe.sectors), std::end(stripe.sectors), unplaced);
+  }
+  for (const Site& site : sites_of(slot, bytes)) unplaced -= site.sectors;
+  return unplaced == 0;
+}
+
+}  // namespace warptally::instrument

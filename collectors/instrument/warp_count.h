@@ -1,0 +1,65 @@
+#pragma once
+
+// What one warp-level access requests and moves. Every lane of `lanes` runs these functions together.
+// `Warp` supplies the collectives: the GPU's in the patch, a simulation in the tests.
+
+#include "collectors/instrument/slot.h"
+
+#ifdef __CUDACC__
+#define WARPTALLY_LANE __device__ __forceinline__
+#else
+#define WARPTALLY_LANE inline
+#endif
+
+namespace warptally::instrument {
+
+struct Traffic {
+  uint32_t addresses;  // distinct ones: lanes that touch the same bytes request them once
+  uint32_t sectors;
+};
+
+struct Cause {
+  Pattern pattern;
+  int64_t stride;
+};
+
+// The hardware requires natural alignment, so accesses of one instruction coincide or are apart, and none
+// crosses a sector.
+template <class Warp>
+WARPTALLY_LANE Traffic count_traffic(Warp& warp, uint32_t lanes, uint64_t address) {
+  const uint32_t before = lanes & warp.lanes_before();
+  const bool first = before == 0;
+  const uint64_t previous = warp.read(lanes, address, Warp::highest(first ? lanes : before));
+  bool new_address = first || address != previous;
+  bool new_sector = first || (address ^ previous) >= kSectorBytes;
+  // Where addresses ascend, equal ones are neighbours. Matching every lane with every other is much slower.
+  if (warp.ballot(lanes, !first && address < previous) != 0) {
+    new_address = (warp.match(lanes, address) & before) == 0;
+    new_sector = (warp.match(lanes, address / kSectorBytes) & before) == 0;
+  }
+  return {Warp::count(warp.ballot(lanes, new_address)), Warp::count(warp.ballot(lanes, new_sector))};
+}
+
+// Why an access wasted bytes. The stride is the step from the first active lane to the second. It counts as
+// the pattern if most steps equal it, so that the rows of a two-dimensional block do not hide it.
+template <class Warp>
+WARPTALLY_LANE Cause classify(Warp& warp, uint32_t lanes, uint64_t address, uint32_t size, Traffic traffic) {
+  const uint32_t active = Warp::count(lanes);
+  if (active == 1) return {kFewLanes, 0};
+  if (traffic.addresses == 1) return {kBroadcast, 0};
+
+  const uint32_t before = lanes & warp.lanes_before();
+  const auto step =
+      static_cast<int64_t>(address - warp.read(lanes, address, Warp::highest(before == 0 ? lanes : before)));
+  const uint32_t second = Warp::lowest(lanes & (lanes - 1));
+  const auto stride = static_cast<int64_t>(warp.read(lanes, static_cast<uint64_t>(step), second));
+  const uint32_t regular = Warp::count(warp.ballot(lanes, before != 0 && step == stride));
+
+  if (2 * regular < active) return {kScattered, 0};
+  if (stride == 0) return {kBroadcast, 0};
+  if (stride != size && stride != -static_cast<int64_t>(size)) return {kStrided, stride};
+  const uint32_t fewest = (traffic.addresses * size + kSectorBytes - 1) / kSectorBytes;
+  return {traffic.sectors > fewest ? kMisaligned : kFewLanes, 0};
+}
+
+}  // namespace warptally::instrument

@@ -1,0 +1,138 @@
+#include "collectors/machine.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "collectors/vendor_library.h"
+#include "core/text.h"
+
+namespace warptally {
+namespace {
+
+namespace fs = std::filesystem;
+
+// From a file of `Key: value` lines.
+std::string value_in(const fs::path& file, std::string_view key) {
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(key)) return std::string(trim(std::string_view(line).substr(key.size())));
+  }
+  return {};
+}
+
+std::vector<char*> environment_without_us() {
+  std::vector<char*> kept;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!text.starts_with("CUDA_INJECTION64_PATH=") && !text.starts_with("LD_PRELOAD="))
+      kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+// The first word that the command prints, or nothing if it fails or takes too long.
+std::string ask(const fs::path& command) {
+  constexpr int kLimitMs = 15000;
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return {};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  const char* arguments[] = {command.c_str(), "doctor", "--counters", nullptr};
+  pid_t child = 0;
+  const bool started = posix_spawn(&child, command.c_str(), &actions, nullptr, const_cast<char**>(arguments),
+                                   environment_without_us().data()) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+
+  char answer[64] = {};
+  pollfd readable{ends[0], POLLIN, 0};
+  if (started) {
+    if (TEMP_FAILURE_RETRY(poll(&readable, 1, kLimitMs)) == 1) {
+      std::ignore = read(ends[0], answer, sizeof answer - 1);
+    } else {
+      kill(child, SIGKILL);
+    }
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  }
+  close(ends[0]);
+  return std::string(trim(answer));
+}
+
+}  // namespace
+
+bool counters_are_restricted() {
+  if (value_in("/proc/driver/nvidia/params", "RmProfilingAdminOnly:") != "1") return false;
+  const uint64_t capabilities = std::strtoull(value_in("/proc/self/status", "CapEff:").c_str(), nullptr, 16);
+  return (capabilities & (uint64_t{1} << CAP_SYS_ADMIN | uint64_t{1} << CAP_PERFMON)) == 0;
+}
+
+bool mps_is_running() {
+  const char* folder = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
+  std::error_code absent;
+  return fs::exists(fs::path(folder != nullptr ? folder : "/tmp/nvidia-mps") / "control", absent);
+}
+
+std::optional<unsigned> gpu_processes() try {
+  // NVML ships with the driver, and its header is not in every toolkit. Each function returns 0 on success.
+  constexpr int kBufferTooSmall = 7;
+  int (*start)(unsigned flags) = nullptr;
+  int (*count_devices)(unsigned* count) = nullptr;
+  int (*get_device)(unsigned index, void** device) = nullptr;
+  int (*list_processes)(void* device, unsigned* count, void* processes) = nullptr;
+  int (*stop)() = nullptr;
+  const auto nvml = VendorLibrary::open({"libnvidia-ml.so.1"});
+  nvml.bind(start, "nvmlInitWithFlags");
+  nvml.bind(count_devices, "nvmlDeviceGetCount_v2");
+  nvml.bind(get_device, "nvmlDeviceGetHandleByIndex_v2");
+  nvml.bind(list_processes, "nvmlDeviceGetComputeRunningProcesses_v3");
+  nvml.bind(stop, "nvmlShutdown");
+  if (start(0) != 0) return std::nullopt;
+
+  unsigned devices = 0;
+  std::optional<unsigned> total;
+  if (count_devices(&devices) == 0) total = 0;
+  for (unsigned index = 0; total && index < devices; ++index) {
+    void* device = nullptr;
+    unsigned count = 0;
+    if (get_device(index, &device) == 0 && list_processes(device, &count, nullptr) == kBufferTooSmall)
+      *total += count;
+  }
+  stop();
+  return total;
+} catch (const VendorError&) {
+  return std::nullopt;
+}
+
+bool dcgm_is_running() {
+  std::error_code unreadable;
+  for (fs::directory_iterator entry("/proc", unreadable), end; entry != end; entry.increment(unreadable)) {
+    if (!parse_count(entry->path().filename().native())) continue;
+    const std::string name = value_in(entry->path() / "comm", "");
+    if (name == "nv-hostengine" || name == "dcgm-exporter") return true;
+  }
+  return false;
+}
+
+std::optional<Notice> counters_obstacle(const fs::path& command) {
+  constexpr std::string_view kInstead = "Using the instrumenting engine, which does not time kernels";
+  if (counters_are_restricted()) return explain("counters_denied", kInstead);
+  if (mps_is_running()) return explain("counters_unsupported", "MPS is running. " + std::string(kInstead));
+  if (gpu_processes().value_or(0) == 0 && !dcgm_is_running()) return std::nullopt;
+  const std::string answer = ask(command);
+  for (const char* code : {"counters_busy", "counters_denied", "counters_unsupported"}) {
+    if (answer == code) return explain(code, kInstead);
+  }
+  return std::nullopt;
+}
+
+}  // namespace warptally

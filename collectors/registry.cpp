@@ -1,0 +1,70 @@
+#include "collectors/registry.h"
+
+#include "collectors/polling_scan.h"
+
+namespace warptally {
+
+Context& Registry::context(CUcontext handle) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = contexts_.find(handle); found != contexts_.end()) return *found->second;
+  lock.unlock();
+  CUdevice device = 0;
+  DRIVER_CHECKED(driver_, cuCtxGetDevice, &device);
+  lock.lock();
+  Context*& known = contexts_[handle];
+  if (known == nullptr)
+    known = &all_contexts_.emplace_back(driver_, recorder_, handle, all_contexts_.size() + 1, device);
+  return *known;
+}
+
+std::vector<Context*> Registry::contexts() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Context*> live;
+  live.reserve(contexts_.size());
+  for (const auto& [handle, context] : contexts_) live.push_back(context);
+  return live;
+}
+
+Function Registry::function(CUcontext current, CUfunction handle) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = functions_.find({current, handle}); found != functions_.end()) return found->second;
+  lock.unlock();
+
+  // The runtime passes a CUkernel. Asking for its function loads its module, as the launch was about to.
+  Function function{&context(current)};
+  CUfunction loaded = handle;
+  if (driver_.cuFuncGetModule(&function.module, loaded) != CUDA_SUCCESS) {
+    if (driver_.cuKernelGetFunction(&loaded, reinterpret_cast<CUkernel>(handle)) != CUDA_SUCCESS)
+      return function;
+    DRIVER_CHECKED(driver_, cuFuncGetModule, &function.module, loaded);
+  }
+  const char* symbol = nullptr;
+  DRIVER_CHECKED(driver_, cuFuncGetName, &symbol, loaded);
+  function.kernel = &selector_.kernel(symbol);
+
+  lock.lock();
+  if (function.kernel->waits == Waits::Unknown) {
+    function.kernel->waits = polling_.contains(symbol) ? Waits::Perhaps : Waits::No;
+  }
+  return functions_[{current, handle}] = function;
+}
+
+void Registry::module_loaded(std::string_view cubin) {
+  const auto symbols = polling_kernels(cubin);
+  const std::lock_guard lock(mutex_);
+  for (const auto symbol : symbols) polling_.emplace(symbol);
+}
+
+void Registry::module_unloading() {
+  const std::lock_guard lock(mutex_);
+  if (!functions_.empty()) functions_ = {};
+}
+
+Context* Registry::context_ending(CUcontext handle) {
+  module_unloading();
+  const std::lock_guard lock(mutex_);
+  const auto ended = contexts_.extract(handle);
+  return ended ? ended.mapped() : nullptr;
+}
+
+}  // namespace warptally
