@@ -1,0 +1,30 @@
+#include "libinject/process.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+namespace warptally {
+
+Process& Process::get() {
+  static Process* const process = [] {
+    std::vector<std::string> problems;
+    Settings settings = Settings::parse(options_from_environment(environ, problems), problems);
+    auto* made = new Process{std::move(problems), std::move(settings)};
+    const auto unlock = [] { get().ranges.fork_lock().unlock(); };
+    pthread_atfork([] { get().ranges.fork_lock().lock(); }, unlock, unlock);
+    return made;
+  }();
+  return *process;
+}
+
+const std::filesystem::path& library_path() {
+  static const auto* const path = [] {
+    Dl_info info{};
+    dladdr(reinterpret_cast<void*>(&library_path), &info);
+    return new std::filesystem::path(std::filesystem::canonical(info.dli_fname));
+  }();
+  return *path;
+}
+
+}  // namespace warptally

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/ranges.h"
+#include "core/selector.h"
+#include "core/settings.h"
+
+namespace warptally {
+
+// What a process needs even before CUDA starts, since NVTX and the C API may come first.
+// Making it opens no file, starts no thread and says nothing. It is never destroyed.
+struct Process {
+  static Process& get();
+
+  std::vector<std::string> problems;  // with the settings
+  Settings settings;
+  RangeTracker ranges{settings};
+  Selector selector{settings};
+};
+
+// The file that this code was loaded from.
+const std::filesystem::path& library_path();
+
+}  // namespace warptally
