@@ -23,10 +23,10 @@ std::optional<int> rank_in(const char* variable) {
 }  // namespace
 
 std::optional<int> process_rank() {
-  // RANK is too common a word to trust without the variable that torchrun sets beside it.
+  // RANK is too common a word to come first without the variable that torchrun sets beside it.
   if (const auto rank = rank_in("RANK"); rank && rank_in("WORLD_SIZE")) return rank;
   for (const char* variable :
-       {"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+       {"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID", "RANK"}) {
     if (const auto rank = rank_in(variable)) return rank;
   }
   return std::nullopt;

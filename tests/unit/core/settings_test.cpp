@@ -144,9 +144,10 @@ TEST_F(OutputPath, refuses_what_it_cannot_expand) {
 }
 
 TEST_F(OutputPath, the_innermost_launcher_gives_the_rank) {
-  setenv("RANK", "4", 1);
   setenv("PMI_RANK", "x", 1);
   EXPECT_EQ(process_rank(), std::nullopt);
+  setenv("RANK", "4", 1);
+  EXPECT_EQ(process_rank(), 4);
   setenv("SLURM_PROCID", "1", 1);
   EXPECT_EQ(process_rank(), 1);
   setenv("PMI_RANK", "2", 1);
