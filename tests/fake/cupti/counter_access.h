@@ -1,0 +1,11 @@
+#pragma once
+
+// Whether this process may use the hardware counters. FAKE_COUNTERS=denied or unsupported says that it may
+// not.
+
+namespace fake {
+
+// Refuses before cuptiProfilerInitialize, and where the counters are denied or unsupported.
+void require_counters();
+
+}  // namespace fake

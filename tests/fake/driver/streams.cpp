@@ -1,0 +1,159 @@
+// Streams, their capture, and events.
+
+#include <utility>
+
+#include "tests/fake/driver/call.h"
+
+using namespace fake;
+
+namespace {
+
+std::shared_ptr<Event> event_at(CUevent handle) {
+  return machine().events.at(handle, CUDA_ERROR_INVALID_HANDLE);
+}
+
+// What the host may wait for or ask about, which captured work is not.
+Marks awaited(const std::shared_ptr<Stream>& stream) {
+  if (stream->capture) stream->capture->invalid = true;
+  require(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  refuse_during_capture();
+  return marks_of(stream);
+}
+
+Marks awaited(const Event& event) {
+  if (const auto capture = event.capture.lock()) {
+    capture->invalid = true;
+    throw Refusal{CUDA_ERROR_CAPTURED_EVENT};
+  }
+  refuse_during_capture();
+  return event.marks;
+}
+
+CUstreamCaptureStatus capture_status(CUstream handle) {
+  const auto stream = stream_of(handle);
+  if (!stream->capture) return CU_STREAM_CAPTURE_STATUS_NONE;
+  return stream->capture->invalid ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+}  // namespace
+
+CUresult cuStreamCreate(CUstream* handle, unsigned int flags) {
+  return DRIVER_CALL(cuStreamCreate, handle, flags) {
+    *handle = create_stream(healthy_context(), (flags & CU_STREAM_NON_BLOCKING) == 0)->handle;
+  };
+}
+
+CUresult cuStreamDestroy_v2(CUstream handle) {
+  return DRIVER_CALL(cuStreamDestroy_v2, handle) {
+    machine().streams.at(handle, CUDA_ERROR_INVALID_HANDLE)->destroyed = true;
+  };
+}
+
+CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
+  return DRIVER_CALL(cuStreamGetId, handle, id) { *id = stream_of(handle)->id; };
+}
+
+CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
+  return DRIVER_CALL(cuStreamGetCtx, handle, context) { *context = stream_of(handle)->context->handle; };
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  return DRIVER_CALL(cuStreamQuery, handle) {
+    const auto stream = stream_of(handle);
+    require_healthy(*stream->context);
+    require(reached(awaited(stream)), CUDA_ERROR_NOT_READY);
+  };
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  return DRIVER_CALL(cuStreamSynchronize, handle) {
+    const auto stream = stream_of(handle);
+    wait_for(awaited(stream), "cuStreamSynchronize");
+    require_healthy(*stream->context);
+    notify(&Observer::on_synchronized, *stream->context, stream.get());
+  };
+}
+
+CUresult cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned int flags) {
+  return DRIVER_CALL(cuStreamWaitEvent, handle, event_handle, flags) {
+    const auto stream = stream_of(handle);
+    const auto event = event_at(event_handle);
+    if (const auto capture = event->capture.lock()) {
+      if (current_call().by_tool) die("cuStreamWaitEvent joined the program's capture");
+      stream->capture = capture;
+    } else {
+      submit({.work = {.duration_ns = 0}, .after = event->marks}, stream);
+    }
+  };
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
+  return DRIVER_CALL(cuStreamBeginCapture_v2, handle, mode) {
+    const auto stream = stream_of(handle);
+    require(stream != stream->context->legacy_stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
+    stream->capture =
+        std::make_shared<Capture>(Capture{machine().graphs.create(), mode, std::this_thread::get_id()});
+  };
+}
+
+CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
+  return DRIVER_CALL(cuStreamEndCapture, handle, graph) {
+    const auto capture = stream_of(handle)->capture;
+    require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+    for (const auto& [other, stream] : machine().streams) {
+      if (stream->capture == capture) stream->capture = nullptr;
+    }
+    *graph = capture->invalid ? nullptr : capture->graph->handle;
+    require(!capture->invalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  };
+}
+
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  return DRIVER_CALL(cuStreamIsCapturing, handle, status) { *status = capture_status(handle); };
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return DRIVER_CALL(cuThreadExchangeStreamCaptureMode, mode) { std::swap(*mode, thread_capture_mode()); };
+}
+
+CUresult cuEventCreate(CUevent* handle, unsigned int flags) {
+  return DRIVER_CALL(cuEventCreate, handle, flags) {
+    auto context = healthy_context();
+    const auto event = machine().events.create();
+    event->context = std::move(context);
+    *handle = event->handle;
+  };
+}
+
+CUresult cuEventDestroy_v2(CUevent handle) {
+  return DRIVER_CALL(cuEventDestroy_v2, handle) { machine().events.erase(event_at(handle)->handle); };
+}
+
+CUresult cuEventRecord(CUevent handle, CUstream stream_handle) {
+  return DRIVER_CALL(cuEventRecord, handle, stream_handle) {
+    const auto event = event_at(handle);
+    const auto stream = stream_of(stream_handle);
+    require(event->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
+    event->capture = stream->capture;
+    if (stream->capture) return;
+    submit({.work = {.duration_ns = 0}}, stream);
+    event->marks = marks_of(stream);
+  };
+}
+
+CUresult cuEventQuery(CUevent handle) {
+  return DRIVER_CALL(cuEventQuery, handle) {
+    const auto event = event_at(handle);
+    require_healthy(*event->context);
+    require(reached(awaited(*event)), CUDA_ERROR_NOT_READY);
+  };
+}
+
+CUresult cuEventSynchronize(CUevent handle) {
+  return DRIVER_CALL(cuEventSynchronize, handle) {
+    const auto event = event_at(handle);
+    wait_for(awaited(*event), "cuEventSynchronize");
+    require_healthy(*event->context);
+  };
+}

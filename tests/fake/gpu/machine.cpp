@@ -1,0 +1,81 @@
+#include "tests/fake/gpu/machine.h"
+
+#include <elf.h>
+
+#include <cstring>
+
+namespace fake {
+namespace {
+
+template <class Value>
+Value read_at(std::string_view bytes, size_t offset) {
+  Value value;
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+}  // namespace
+
+Machine& machine() { return immortal<Machine>(); }
+
+int device_count() { return setting("FAKE_DEVICES", 2); }
+
+const char* chip() { return setting("FAKE_CHIP") == "TU102" ? "TU102" : "GH100"; }
+
+std::vector<CUcontext>& context_stack() {
+  // Exit handlers run after the destructors of the main thread's variables, so the thread owns nothing.
+  thread_local auto* const stack = &immortal<std::deque<std::vector<CUcontext>>>().emplace_back();
+  return *stack;
+}
+
+std::shared_ptr<Context> current_context() {
+  require(!context_stack().empty(), CUDA_ERROR_INVALID_CONTEXT);
+  return machine().contexts.at(context_stack().back(), CUDA_ERROR_CONTEXT_IS_DESTROYED);
+}
+
+std::shared_ptr<Stream> create_stream(const std::shared_ptr<Context>& context, bool blocking) {
+  auto stream = machine().streams.create();
+  stream->id = ++machine().last_id;
+  stream->context = context;
+  stream->blocking = blocking;
+  return stream;
+}
+
+std::shared_ptr<Stream> stream_of(CUstream handle, std::shared_ptr<Context> context) {
+  if (handle != nullptr && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
+    auto stream = machine().streams.at(handle, CUDA_ERROR_INVALID_HANDLE);
+    if (stream->destroyed) die("a stream was used after it was destroyed");
+    return stream;
+  }
+  if (!context) context = current_context();
+  if (handle != CU_STREAM_PER_THREAD) return context->legacy_stream;
+  auto& stream = context->thread_streams[std::this_thread::get_id()];
+  if (!stream) stream = create_stream(context, true);
+  return stream;
+}
+
+char* memory_at(CUdeviceptr address, size_t size) {
+  auto after = machine().allocations.upper_bound(address);
+  require(after != machine().allocations.begin(), CUDA_ERROR_INVALID_VALUE);
+  const auto& [start, allocation] = *--after;
+  require(address - start + size <= allocation.size, CUDA_ERROR_INVALID_VALUE);
+  return allocation.memory.get() + (address - start);
+}
+
+std::string_view code_of(const Function& function) {
+  const std::string_view cubin = function.module->cubin;
+  if (cubin.empty()) return {};
+  const auto header = read_at<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](size_t index) {
+    return read_at<Elf64_Shdr>(cubin, header.e_shoff + index * header.e_shentsize);
+  };
+  const char* names = cubin.data() + section(header.e_shstrndx).sh_offset;
+  const std::string wanted = std::string(".text.") + function.name;
+  for (size_t index = 0; index < header.e_shnum; ++index) {
+    const auto text = section(index);
+    if (names + text.sh_name == wanted) return cubin.substr(text.sh_offset, text.sh_size);
+  }
+  return {};
+}
+
+}  // namespace fake

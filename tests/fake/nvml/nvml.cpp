@@ -1,0 +1,63 @@
+// NVML, as far as it tells who else uses a GPU: the holder of the counters, and FAKE_NEIGHBOUR=PID.
+// Its header is not in every toolkit.
+
+#include "tests/fake/gpu/counter_lock.h"
+#include "tests/fake/gpu/machine.h"
+
+using namespace fake;
+
+namespace {
+
+enum Status { kUninitialized = 1, kInvalidArgument = 2, kInsufficientSize = 7 };
+
+struct ProcessInfo {
+  unsigned pid;
+  unsigned long long used_memory;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+int users = 0;
+
+}  // namespace
+
+extern "C" {
+
+int nvmlInitWithFlags(unsigned) {
+  return TOOL_CALL(int) { ++users; };
+}
+
+int nvmlShutdown() {
+  return TOOL_CALL(int) {
+    require(users > 0, kUninitialized);
+    --users;
+  };
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  return TOOL_CALL(int) {
+    require(users > 0, kUninitialized);
+    *count = device_count();
+  };
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, void** device) {
+  return TOOL_CALL(int) {
+    require(users > 0, kUninitialized);
+    require(index < static_cast<unsigned>(device_count()), kInvalidArgument);
+    *device = &users;
+  };
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void* device, unsigned* count, ProcessInfo* processes) {
+  return TOOL_CALL(int) {
+    require(users > 0, kUninitialized);
+    require(device == &users, kInvalidArgument);
+    const unsigned pid = setting("FAKE_NEIGHBOUR", counter_holder());
+    const unsigned room = std::exchange(*count, pid != 0 ? 1 : 0);
+    require(room >= *count, kInsufficientSize);
+    if (pid != 0) processes[0] = {pid};
+  };
+}
+
+}  // extern "C"

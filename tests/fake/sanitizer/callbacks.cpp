@@ -1,0 +1,191 @@
+// The Sanitizer API's one subscriber. It hears nothing in a process that has used CUPTI.
+
+#include <sanitizer_callbacks.h>
+
+#include "tests/fake/gpu/observer.h"
+#include "tests/fake/sanitizer/launch.h"
+
+using namespace fake;
+
+thread_local OpenLaunch* fake::open_launch = nullptr;
+
+namespace {
+
+Sanitizer_StreamHandle handle_of(const Stream& stream) {
+  return reinterpret_cast<Sanitizer_StreamHandle>(stream.handle);
+}
+
+Sanitizer_LaunchData launch_data(Task& task, const Stream& stream) {
+  Sanitizer_LaunchData data{.context = stream.context->handle,
+                            .stream = stream.handle,
+                            .hStream = handle_of(stream),
+                            .module = task.function->module->handle,
+                            .function = task.function->handle,
+                            .functionName = task.function->name,
+                            .gridDim_x = task.grid[0],
+                            .gridDim_y = task.grid[1],
+                            .gridDim_z = task.grid[2],
+                            .blockDim_x = task.block[0],
+                            .blockDim_y = task.block[1],
+                            .blockDim_z = task.block[2]};
+  data.hLaunch = reinterpret_cast<Sanitizer_LaunchHandle>(&task);
+  data.device = stream.context->device;
+  data.apiContext = data.context;
+  data.apiStream = data.stream;
+  data.hApiStream = data.hStream;
+  return data;
+}
+
+struct Subscriber : Observer {
+  Sanitizer_CallbackFunc callback = nullptr;
+  void* user_data = nullptr;
+  Subscription enabled;
+
+  Sanitizer_SubscriberHandle handle() { return reinterpret_cast<Sanitizer_SubscriberHandle>(this); }
+
+  void send(Sanitizer_CallbackDomain domain, uint32_t id, const void* data) const {
+    if (machine().cupti_was_used || !enabled.wants(domain, id)) return;
+    const auto [function, first] = std::pair(callback, user_data);
+    const Unlocked unlocked;
+    function(first, domain, id, data);
+  }
+
+  void on_call(ApiCall& call) override {
+    const auto context = reported_context();
+    const Sanitizer_CallbackData data{call.entering ? SANITIZER_API_ENTER : SANITIZER_API_EXIT,
+                                      call.name,
+                                      call.params,
+                                      &call.status,
+                                      call.symbol,
+                                      context ? context->handle : nullptr};
+    send(call.runtime ? SANITIZER_CB_DOMAIN_RUNTIME_API : SANITIZER_CB_DOMAIN_DRIVER_API, call.id, &data);
+  }
+
+  void on_change(Change change, const Context& context, const Module* module) override {
+    constexpr Sanitizer_CallbackIdResource kIds[] = {
+        SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_FINISHED, SANITIZER_CBID_RESOURCE_MODULE_LOADED,
+        SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
+    const auto id = kIds[static_cast<int>(change)];
+    if (module == nullptr) {
+      const Sanitizer_ResourceContextData data{.context = context.handle, .device = context.device};
+      return send(SANITIZER_CB_DOMAIN_RESOURCE, id, &data);
+    }
+    const std::string cubin(module->cubin);  // the tool's only while the callback lasts
+    const Sanitizer_ResourceModuleData data{context.handle, module->handle, cubin.size(), cubin.data(),
+                                            module->library};
+    send(SANITIZER_CB_DOMAIN_RESOURCE, id, &data);
+  }
+
+  void on_graph(const GraphChange& change) override {
+    constexpr Sanitizer_CallbackIdGraphs kIds[] = {
+        SANITIZER_CBID_GRAPHS_GRAPHEXEC_CREATING, SANITIZER_CBID_GRAPHS_GRAPHEXEC_CREATED,
+        SANITIZER_CBID_GRAPHS_GRAPHEXEC_DESTROYING, SANITIZER_CBID_GRAPHS_LAUNCH_BEGIN,
+        SANITIZER_CBID_GRAPHS_LAUNCH_END};
+    const auto id = kIds[static_cast<int>(change.step)];
+    if (change.stream == nullptr) {
+      const Sanitizer_GraphExecData data{change.graph, change.executable};
+      return send(SANITIZER_CB_DOMAIN_GRAPHS, id, &data);
+    }
+    const Sanitizer_GraphLaunchData data{change.stream->context->handle, change.stream->handle,
+                                         handle_of(*change.stream), change.executable, change.upload};
+    send(SANITIZER_CB_DOMAIN_GRAPHS, id, &data);
+  }
+
+  void announce(Task& task, const Stream& stream, bool beginning) const {
+    if (task.graph == nullptr) {
+      if (task.kind != Task::kKernel) return;
+      const auto data = launch_data(task, stream);
+      return send(SANITIZER_CB_DOMAIN_LAUNCH,
+                  beginning ? SANITIZER_CBID_LAUNCH_BEGIN : SANITIZER_CBID_LAUNCH_END, &data);
+    }
+    Sanitizer_GraphNodeLaunchData data{
+        .graphExec = task.graph, .node = task.node, .nodeType = CU_GRAPH_NODE_TYPE_MEMSET};
+    data.isGraphUpload = task.upload;
+    if (task.kind == Task::kKernel) {
+      data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
+      data.launchData = launch_data(task, stream);
+    }
+    send(SANITIZER_CB_DOMAIN_GRAPHS,
+         beginning ? SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN : SANITIZER_CBID_GRAPHS_NODE_LAUNCH_END, &data);
+  }
+
+  void on_submitting(Task& task, const Stream& stream) override {
+    OpenLaunch launch{task, stream, task.function ? task.function->callback_data : nullptr};
+    OpenLaunch* const outer = std::exchange(open_launch, &launch);
+    announce(task, stream, true);
+    open_launch = outer;
+    if (!task.function || !task.function->module->patched || launch.callback_data == nullptr) return;
+    const warptally::instrument::Slot slot{reinterpret_cast<uintptr_t>(launch.callback_data)};
+    task.effects.emplace_back(
+        [slot, patch = task.function->module->patch](const Task& done) { run_patch(done, patch, slot); });
+  }
+
+  void on_submitted(Task& task, const Stream& stream) override { announce(task, stream, false); }
+
+  void on_synchronized(const Context& context, const Stream* stream) override {
+    Sanitizer_SynchronizeData data{context.handle};
+    if (stream == nullptr)
+      return send(SANITIZER_CB_DOMAIN_SYNCHRONIZE, SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED, &data);
+    data.stream = stream->handle;
+    data.hStream = handle_of(*stream);
+    send(SANITIZER_CB_DOMAIN_SYNCHRONIZE, SANITIZER_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED, &data);
+  }
+};
+
+Subscriber& subscriber_at(Sanitizer_SubscriberHandle handle) {
+  auto& subscriber = observing<Subscriber>();
+  require(handle == subscriber.handle() && machine().sanitizer_subscribed, SANITIZER_ERROR_INVALID_PARAMETER);
+  return subscriber;
+}
+
+void require_known(Sanitizer_CallbackDomain domain) {
+  require(domain > SANITIZER_CB_DOMAIN_INVALID && domain < SANITIZER_CB_DOMAIN_SIZE,
+          SANITIZER_ERROR_INVALID_PARAMETER);
+}
+
+}  // namespace
+
+SanitizerResult sanitizerGetResultString(SanitizerResult result, const char** text) {
+  *text =
+      result == SANITIZER_ERROR_UNKNOWN ? "SANITIZER_ERROR_UNKNOWN" : "a refusal of the fake Sanitizer API";
+  return SANITIZER_SUCCESS;
+}
+
+SanitizerResult sanitizerSubscribe(Sanitizer_SubscriberHandle* handle, Sanitizer_CallbackFunc callback,
+                                   void* user_data) {
+  return SANITIZER_CALL {
+    require(handle != nullptr && callback != nullptr, SANITIZER_ERROR_INVALID_PARAMETER);
+    require(!machine().sanitizer_subscribed && setting("FAKE_SUBSCRIBER").empty(),
+            SANITIZER_ERROR_MAX_LIMIT_REACHED);
+    machine().sanitizer_subscribed = true;
+    auto& subscriber = observing<Subscriber>();
+    subscriber.callback = callback;
+    subscriber.user_data = user_data;
+    *handle = subscriber.handle();
+  };
+}
+
+SanitizerResult sanitizerUnsubscribe(Sanitizer_SubscriberHandle handle) {
+  return SANITIZER_CALL {
+    subscriber_at(handle).enabled = {};
+    machine().sanitizer_subscribed = false;
+  };
+}
+
+SanitizerResult sanitizerEnableCallback(uint32_t on, Sanitizer_SubscriberHandle handle,
+                                        Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id) {
+  return SANITIZER_CALL {
+    require_known(domain);
+    require(id != 0 && id < Subscription::kIds, SANITIZER_ERROR_INVALID_PARAMETER);
+    subscriber_at(handle).enabled.enable(domain, id, on != 0);
+  };
+}
+
+SanitizerResult sanitizerEnableDomain(uint32_t on, Sanitizer_SubscriberHandle handle,
+                                      Sanitizer_CallbackDomain domain) {
+  return SANITIZER_CALL {
+    require_known(domain);
+    subscriber_at(handle).enabled.enable(domain, on != 0);
+  };
+}

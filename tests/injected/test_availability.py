@@ -1,0 +1,147 @@
+"""Counters that are denied, busy or unsupported; other profilers; and missing or foreign libraries."""
+
+import fcntl
+import os
+import shutil
+
+import pytest
+from support import LIBRARY
+from support.fake_gpu import FAKES, SANITIZERS, fake_cupti
+
+SCRIPT = "launch a times=4"
+FIXES = {
+    "counters_denied": "NVreg_RestrictProfilingToAdminUsers=0",
+    "counters_busy": "dcgmi profile --pause",
+    "counters_unsupported": "MPS",
+}
+
+
+def restricted(root, capabilities="0"):
+    for name, text in [
+        ("driver/nvidia/params", "RmProfilingAdminOnly: 1"),
+        ("self/status", f"CapEff:\t{capabilities}"),
+    ]:
+        (root / "proc" / name).parent.mkdir(parents=True)
+        (root / "proc" / name).write_text(text + "\n")
+    preload = [*SANITIZERS, str(FAKES / "libfake_driver_files.so"), str(LIBRARY)]
+    return {"FAKE_ROOT": root, "LD_PRELOAD": ":".join(preload)}
+
+
+@pytest.fixture(params=["denied", "busy", "mps", "unsupported"])
+def obstacle(request, tmp_path):
+    """The notice's code, and the environment of a machine whose counters cannot be had."""
+    if request.param == "denied":
+        yield "counters_denied", restricted(tmp_path) | {"FAKE_COUNTERS": "denied"}
+    elif request.param == "busy":
+        with open(tmp_path / "counters", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            yield "counters_busy", {}
+    elif request.param == "mps":
+        os.mkfifo(tmp_path / "control")
+        yield "counters_unsupported", {"CUDA_MPS_PIPE_DIRECTORY": tmp_path, "FAKE_MPS": 1}
+    else:
+        yield "counters_unsupported", {"FAKE_COUNTERS": "unsupported", "FAKE_NEIGHBOUR": 1}
+
+
+def assert_timed_alone(run, code):
+    kernel = run.records.kernels["a"]
+    assert (kernel["measured"], kernel["timed"], kernel["missing"]["gld_efficiency"]) == (0, 4, code)
+    assert FIXES[code] in run.told(code)
+    assert len(run.messages) == 1
+
+
+def test_without_counters_auto_instruments_and_names_the_cause(auto, obstacle):
+    code, env = obstacle
+    run = auto.profile(SCRIPT, env=env)
+    assert (run.status, run.stdout, run.records[0]["engine"]) == (0, "kernels ran 4\n", "instrument")
+    assert run.records.kernels["a"]["metrics"]["gld_efficiency"] == 50
+    assert FIXES[code] in run.told(code)
+    assert len(run.messages) == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"engine": "auto", "sanitizer_library": "/no/such.so"}], ids=["asked", "auto"]
+)
+def test_without_counters_or_the_other_engine_kernels_are_timed_with_one_message(counters, obstacle, options):
+    code, env = obstacle
+    run = counters.profile(SCRIPT, env=env, **options)
+    assert (run.status, run.stdout) == (0, "kernels ran 4\n")
+    assert_timed_alone(run, code)
+
+
+def test_a_denial_that_nothing_foretold_leaves_timing(auto):
+    assert_timed_alone(auto.run(SCRIPT, env={"FAKE_COUNTERS": "denied"}), "counters_denied")
+
+
+def test_an_administrator_gets_the_counters_where_they_are_restricted(auto):
+    run = auto.profile(SCRIPT, env=restricted(auto.root, capabilities="200000"))
+    assert (run.records[0]["engine"], len(run.measured), run.stderr) == ("counters", 2, "")
+
+
+def test_a_neighbour_that_holds_no_counters_changes_nothing(auto):
+    run = auto.run(SCRIPT, env={"FAKE_NEIGHBOUR": 1})
+    assert (run.records[0]["engine"], len(run.measured), run.stderr) == ("counters", 2, "")
+
+
+def test_two_profiled_processes_on_one_gpu_are_both_measured(auto):
+    first = auto.start("launch a; say counting; read")
+    assert first.stdout.readline() == "counting\n"
+    runs = [auto.run("launch a"), auto.finish(first)]
+    assert [(run.records[0]["engine"], len(run.measured)) for run in runs] == [
+        ("instrument", 1),
+        ("counters", 1),
+    ]
+
+
+def test_a_subscriber_before_us_is_named_and_we_step_aside(host, engine):
+    run = host.run(SCRIPT, env={"FAKE_SUBSCRIBER": "Nsight Systems"})
+    message = run.told("subscriber_taken")
+    assert run.launches == []
+    if engine == "counters" and fake_cupti().suffix != ".12":  # only CUDA 13's CUPTI knows the holder
+        assert "Nsight Systems" in message
+
+
+def test_a_program_that_subscribed_first_keeps_its_subscription(host):
+    run = host.run(f"subscribe {fake_cupti()}; {SCRIPT}")
+    assert "cuptiSubscribe gave 0" in run.stderr
+    assert run.told("subscriber_taken")
+
+
+def test_a_subscriber_after_us_is_refused_and_the_program_runs_on(host):
+    run = host.run(f"launch a; subscribe {fake_cupti()}; launch b")
+    assert "cuptiSubscribe gave 39" in run.stderr
+    assert len(run.measured) == 2
+
+
+def test_another_injected_tool_is_named_and_left_in_place(host):
+    run = host.run(SCRIPT, env={"CUDA_INJECTION64_PATH": "/opt/other/libtool.so"})
+    assert "/opt/other/libtool.so" in run.told("subscriber_taken")
+    assert run.launches == []
+
+
+def test_a_missing_library_is_named(host, engine):
+    run = host.run(SCRIPT, cupti_library="/no/cupti.so", sanitizer_library="/no/instrument.so")
+    name = "cupti" if engine == "counters" else "instrument"
+    assert f"/no/{name}.so" in run.told(f"{name}_unavailable")
+    assert (run.launches, len(run.messages)) == ([], 1)
+
+
+def test_without_cupti_auto_instruments(auto):
+    run = auto.run(SCRIPT, cupti_library="/no/cupti.so")
+    assert (run.records[0]["engine"], len(run.measured)) == ("instrument", 2)
+    assert run.told("cupti_unavailable")
+
+
+def test_the_programs_own_cupti_of_another_major_version_is_used(counters):
+    own = shutil.copy(fake_cupti(), counters.root / "libcupti.so.12")
+    run = counters.run(f"load {own}; {SCRIPT}", env={"FAKE_CUPTI_VERSION": 26}, cupti_library="/no/cupti.so")
+    assert (len(run.measured), run.records.of("device")[0]["cupti_version"], run.stderr) == (2, 26, "")
+
+
+@pytest.mark.parametrize("version", [22, 140000])
+def test_a_cupti_that_we_cannot_drive_is_named_and_never_called(counters, version):
+    log = counters.root / "calls"
+    run = counters.run(SCRIPT, env={"FAKE_CUPTI_VERSION": version, "FAKE_CALL_LOG": log})
+    message = run.told("cupti_unavailable")
+    assert all(part in message for part in [str(fake_cupti()), str(version), "12.6"])
+    assert {line for line in log.read_text().splitlines() if "cupti" in line} == {"cuptiGetVersion 0"}

@@ -1,0 +1,76 @@
+"""Every call that the library makes into NVIDIA's libraries fails in turn."""
+
+from collections import Counter
+
+import pytest
+from support.fake_gpu import traffic
+
+SCRIPT = """launch k1 load=32/1 ns=1000 times=3; launch k2 load=32/2 ns=2000 stream=s via=driver; sync
+    capture stream=s; launch k3 load=32/3 ns=3000 stream=s; instantiate g stream=s nested=1
+    replay g times=2; copy; launch k4 load=32/4 ns=4000 grid=4096 times=3; reset
+    launch k5 load=32/5 ns=5000 times=2"""
+SHARDS = 4
+FIRST_CALLS = 3
+
+
+def failures(host, **options):
+    """The first, the last and every later call of each function that a run without failures calls."""
+    log = host.root / "calls"
+    host.profile(SCRIPT, env={"FAKE_CALL_LOG": log}, **options)
+    counts = Counter(line.split()[0] for line in log.read_text().splitlines())
+    assert len(counts) > 20
+    for name, count in sorted(counts.items()):
+        for nth in sorted({*range(1, min(count, FIRST_CALLS) + 1), (count + 1) // 2, count}):
+            yield name, f"{name}:{nth}"
+        yield name, f"{name}:1+"
+        if count > 1:
+            yield name, f"{name}:{count // 2 + 1}+"
+
+
+def results(run):
+    launches = [(each["kernel"], each["metrics"], each["duration_ns"]) for each in run.launches]
+    return sorted(launches, key=str)
+
+
+def check(run, name, native, healthy):
+    assert (run.status, run.stdout) == (native.status, native.stdout)
+    assert run.records[-1]["type"] == "end"
+    for launch in run.launches:
+        number = int(launch["kernel"][1:])
+        assert launch["metrics"].get("gld_efficiency") in (None, pytest.approx(100 / number))
+        assert not launch["measured"] or traffic(launch) == (32, number)
+        assert launch["duration_ns"] in (None, 1000 * number)
+    assert len(run.messages) == len(run.records.notices)
+    # A failure that costs nothing needs no message.
+    if results(run) != results(healthy):
+        assert name.removesuffix("_v2") in run.stderr
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("sample", ["auto", "all"])
+def test_any_failing_call_leaves_the_program_alone_and_is_named(host, engine, sample, shard):
+    options = {"sample": sample, "trace": True} | ({"lines": True} if engine == "instrument" else {})
+    native, healthy = host.native(SCRIPT), host.profile(SCRIPT, **options)
+    faults = {}
+    for name, rule in list(failures(host, **options))[shard::SHARDS]:
+        try:
+            check(host.profile(SCRIPT, env={"FAKE_FAIL": rule}, **options), name, native, healthy)
+        except AssertionError as error:
+            faults[rule] = str(error)[:300]
+    assert not faults, "\n".join(f"{rule}: {fault}" for rule, fault in faults.items())
+
+
+def test_counters_that_fail_midway_keep_what_was_measured_and_timing_goes_on(counters):
+    run = counters.run("launch a; launch b times=4", env={"FAKE_FAIL": "cuptiRangeProfilerStart:2+"})
+    assert [launch["kernel"] for launch in run.measured] == ["a"]
+    assert run.records.kernels["b"]["timed"] == 4
+    assert "cuptiRangeProfilerStart" in run.told("collection_failed")
+
+
+@pytest.mark.parametrize("call", ["SetConfig", "Start", "Stop", "DecodeData"])
+def test_a_profiler_that_was_half_started_is_disabled(counters, call):
+    log = counters.root / "calls"
+    env = {"FAKE_FAIL": f"cuptiRangeProfiler{call}:1", "FAKE_CALL_LOG": log}
+    counters.run("launch a; launch b; _exit 0", env=env)
+    made = log.read_text().splitlines()
+    assert made.count("cuptiRangeProfilerEnable 0") == made.count("cuptiRangeProfilerDisable 0") == 1

@@ -1,0 +1,97 @@
+"""What only the instrumenting engine does: lines, access widths, its ring, and unpatching."""
+
+from support import SOURCE
+from support.fake_gpu import traffic
+
+KERNELS = SOURCE / "tests" / "fake" / "extras" / "kernels.cu"
+
+
+def line_of(comment):
+    return next(n for n, text in enumerate(KERNELS.read_text().splitlines(), 1) if text.endswith(comment))
+
+
+def test_lines_choose_this_engine_and_name_the_line_and_its_pattern(auto):
+    run = auto.run("launch gather grid=2 load=128/32 stride=32", lines=True)
+    load, store = sorted(run.launches[0]["lines"], key=lambda entry: entry["op"])
+    assert "--lines" in run.told("engine_chosen")
+    assert load["file"].endswith("extras/kernels.cu")
+    assert (load["line"], load["pattern"], load["stride_bytes"]) == (line_of("// the load"), "strided", 32)
+    assert (load["requested_bytes"], load["sectors"], load["requests"]) == (256, 64, 2)
+    assert (store["line"], store["pattern"], store["function"]) == (
+        line_of("// the store"),
+        "coalesced",
+        "gather",
+    )
+
+
+def test_without_line_information_an_entry_has_its_function_and_offset(instrument):
+    (launch,) = instrument.run("launch bare store=0/0 stride=0", lines=True).launches
+    (entry,) = launch["lines"]
+    assert (entry["file"], entry["line"], entry["function"], entry["offset"]) == (None, None, "bare", 16)
+    assert (entry["pattern"], launch["missing"]["line"]) == ("scattered", "no_line_info")
+
+
+def test_width_events_choose_this_engine(auto):
+    run = auto.run(
+        "launch a width=2; launch b width=16", metrics="gld_inst_16bit,gld_inst_128bit,gst_inst_16bit"
+    )
+    assert [list(metrics.values()) for metrics in run.column("metrics")] == [[64, 0, 64], [0, 8, 0]]
+    assert run.told("engine_chosen")
+
+
+def test_each_engine_says_what_only_the_other_counts(host, engine):
+    (launch,) = host.run("launch a", metrics="gld_efficiency,gld_inst_32bit,sm__cycles_active.sum").launches
+    lacking = "gld_inst_32bit" if engine == "counters" else "sm__cycles_active.sum"
+    assert (launch["metrics"]["gld_efficiency"], launch["missing"][lacking]) == (50, "other_engine")
+
+
+# Large grids and --lines make large slots, so that few launches fill the ring.
+BIG = "grid=8192 block=1024"
+
+
+def test_slots_that_are_used_again_start_from_zero(instrument):
+    run = instrument.run(f"launch a {BIG} times=6000 step=1", sample="all", lines=True)
+    assert (len(run.measured), run.stderr) == (6000, "")
+    assert {traffic(launch) for launch in run.launches} == {(128, 8)}
+
+
+def test_a_full_ring_says_so_and_never_mixes_launches(instrument):
+    streams = "".join(f"order first=s then=t{n}; launch a {BIG} stream=t{n} times=900;" for n in range(8))
+    script = f"launch spin stream=s waits=go; {streams} set go; sync; launch last"
+    run = instrument.run(script, sample="all", lines=True)
+    assert {traffic(launch) for launch in run.measured} == {(128, 8)}
+    assert {each["missing"]["gld_efficiency"] for each in run.launches if not each["measured"]} == {
+        "ring_full"
+    }
+    assert run.told("ring_full")
+    assert run.launches[-1]["measured"]
+
+
+def calls(host, script, **options):
+    log = host.root / "calls"
+    host.profile(script, env={"FAKE_CALL_LOG": log}, **options)
+    return [line.split()[0] for line in log.read_text().splitlines()]
+
+
+def test_code_that_is_filtered_out_is_never_patched(instrument):
+    assert (
+        calls(instrument, "launch a module=one; launch b module=two", kernel="a").count(
+            "sanitizerPatchModule"
+        )
+        == 1
+    )
+
+
+def test_large_launches_that_are_not_sampled_run_unpatched(instrument):
+    made = calls(instrument, f"launch a {BIG} times=20", sample="first:1")
+    assert [name for name in made if name.endswith("atchModule")] == [
+        "sanitizerPatchModule",
+        "sanitizerUnpatchModule",
+    ]
+
+
+def test_measuring_adds_no_wait_for_each_launch(instrument):
+    made = calls(instrument, "launch a times=200", sample="all")
+    assert made.count("sanitizerSetLaunchCallbackData") == 200
+    assert made.count("cuCtxRecordEvent") == 1
+    assert not [name for name in made if "Synchronize" in name]

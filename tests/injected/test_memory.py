@@ -1,0 +1,28 @@
+"""Programs that run for days."""
+
+import re
+
+import pytest
+from support.fake_gpu import SANITIZERS
+
+pytestmark = pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own memory hides ours")
+
+
+def peaks_mb(run):
+    return [int(size) / 1024 for size in re.findall(r"VmHWM:\s*(\d+) kB", run.stdout)]
+
+
+def test_memory_stays_flat_from_one_million_launches_to_ten(host):
+    run = host.profile("launch a ns=1 times=1000000; peak_memory; launch a ns=1 times=9000000; peak_memory")
+    early, late = peaks_mb(run)
+    assert late <= 1.1 * early
+    assert (run.records.kernels["a"]["launches"], run.records[-1]["dropped"]) == (10_000_000, 0)
+
+
+def test_memory_and_measuring_stay_bounded_with_100000_shapes(host):
+    run = host.profile("use; peak_memory; launch a ns=1 times=100000 step=1; peak_memory")
+    before, after = peaks_mb(run)
+    assert after - before < 64
+    assert len(run.measured) <= 16384
+    assert run.launches[-1]["id"] > 50_000
+    assert run.records.kernels["a"]["launches"] == 100_000

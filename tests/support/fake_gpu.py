@@ -1,0 +1,201 @@
+"""Runs the real library inside the scripted host program of tests/fake, on the fake GPU."""
+
+import functools
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import jsonschema
+
+from support import BUILD, LIBRARY, SOURCE, WARPTALLY, Records
+
+FAKES = BUILD / "fake"
+HOST = FAKES / "fake_host"
+LINKED_HOST = FAKES / "fake_linked_host"
+HANG_SECONDS = 120
+SCHEMA = json.loads((SOURCE / "docs" / "records.schema.json").read_text())
+
+
+def needed_libraries(path):
+    listing = subprocess.run(["readelf", "-d", path], capture_output=True, text=True, check=True).stdout
+    return re.findall(r"NEEDED.*\[(.*)\]", listing)
+
+
+# A sanitizer's runtime must be the first library of a process.
+SANITIZERS = [name for name in needed_libraries(LIBRARY) if re.match("lib(asan|tsan)", name)]
+
+
+def fake_cupti():
+    return next(FAKES.glob("libcupti.so.*"))
+
+
+@functools.cache
+def validator(kind):
+    return jsonschema.Draft202012Validator(SCHEMA["$defs"][kind] | {"$defs": SCHEMA["$defs"]})
+
+
+def nulls(record):
+    fields = [record, record.get("metrics", {}), record.get("counters", {}), *record.get("lines", [])]
+    return {key for each in fields if isinstance(each, dict) for key, value in each.items() if value is None}
+
+
+def outline(value):
+    """Equal for records that differ only in how large their positive numbers are."""
+    if isinstance(value, dict):
+        return tuple((key, outline(each)) for key, each in value.items())
+    if isinstance(value, list):
+        return tuple(map(outline, value))
+    return (int, 1) if type(value) is int and value > 0 else (type(value), value)
+
+
+VALIDATED = set()
+
+
+def read_valid(path):
+    """The records of a file that keeps every promise of docs/records.md."""
+    data = Path(path).read_bytes()
+    assert data.decode().endswith("\n")
+    records = Records.read(path)
+    devices = set()
+    for record in records:
+        if (key := outline(record)) not in VALIDATED:
+            validator(record["type"]).validate(record)
+            assert nulls(record) == set(record.get("missing", {})), record
+            VALIDATED.add(key)
+        if record["type"] == "device":
+            devices.add(record["device"])
+        assert record["type"] != "launch" or record["device"] in devices
+    assert records.of("run") == records[:1]
+    assert records.of("end") in ([], records[-1:])
+    assert len({launch["id"] for launch in records.launches}) == len(records.launches)
+    assert len(set(records.notices)) == len(records.notices)
+    return records
+
+
+def escaped(text):
+    """Any text or bytes, as one word of a script."""
+    return "".join(f"%{byte:02x}" for byte in (text.encode() if isinstance(text, str) else text))
+
+
+def traffic(launch, kind="gld"):
+    """A launch's bytes and sectors for each block, which is how a script gives them."""
+    blocks = launch["grid"][0]
+    return launch["counters"][f"{kind}_requested_bytes"] / blocks, launch["counters"][
+        f"{kind}_sectors"
+    ] / blocks
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    files: dict
+
+    @property
+    def records(self):
+        (only,) = self.files.values()
+        return only
+
+    @property
+    def launches(self):
+        return self.records.launches
+
+    @property
+    def measured(self):
+        return [launch for launch in self.launches if launch["measured"]]
+
+    @property
+    def messages(self):
+        return [line for line in self.stderr.splitlines() if line.startswith("warptally: ")]
+
+    def column(self, field):
+        return [launch[field] for launch in self.launches]
+
+    def told(self, code):
+        """The message of a notice, which must also be on stderr once."""
+        (message,) = [notice["message"] for notice in self.records.of("notice") if notice["code"] == code]
+        assert self.messages.count(f"warptally: {message}") == 1, self.stderr
+        return message
+
+
+class Host:
+    """Each run has a folder of its own. Options are warptally's, as keywords: launch_skip=2."""
+
+    def __init__(self, root, **options):
+        self.root = root
+        self.options = options
+        self.runs = 0
+
+    def new_folder(self):
+        self.runs += 1
+        self.folder = self.root / f"run{self.runs}"
+        self.folder.mkdir()
+        return self.folder
+
+    def script(self, text):
+        """Unless the program ends itself first, it waits for its kernels and prints how many ran."""
+        path = self.root / f"script{len(list(self.root.glob('script*')))}"
+        path.write_text(f"{text}\nresults\n")
+        return path
+
+    def environment(self, way=None, env=None, **options):
+        variables = {
+            "PATH": os.environ["PATH"],
+            "LD_LIBRARY_PATH": str(FAKES),
+            "FAKE_COUNTER_LOCK": str(self.root / "counters"),
+            "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0 atexit_sleep_ms=0 report_thread_leaks=0",
+            "ASAN_OPTIONS": "detect_leaks=0 verify_asan_link_order=0",
+        }
+        if way == "preload":
+            variables["LD_PRELOAD"] = ":".join([*SANITIZERS, str(LIBRARY)])
+        elif way == "injection":
+            variables["CUDA_INJECTION64_PATH"] = str(LIBRARY)
+        for name, value in (self.options | options).items() if way else ():
+            text = (
+                "\n".join(value) if isinstance(value, list) else str(int(value) if value is True else value)
+            )
+            variables[f"WARPTALLY_{name.upper()}"] = text
+        return variables | {name: str(value) for name, value in (env or {}).items()}
+
+    def spawn(self, command, environment):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        return subprocess.Popen(command, cwd=self.new_folder(), env=environment, errors="replace", **pipes)
+
+    def start(self, script, way="preload", env=None, **options):
+        program = LINKED_HOST if way == "link" else HOST
+        process = self.spawn([program, self.script(script)], self.environment(way, env, **options))
+        process.folder = self.folder
+        return process
+
+    def finish(self, process):
+        try:
+            stdout, stderr = process.communicate(timeout=HANG_SECONDS)
+        finally:
+            process.kill()
+        assert not re.search("FAKE GPU|Sanitizer:|runtime error", stderr), stderr
+        folder = getattr(process, "folder", self.folder)
+        files = {str(path.relative_to(folder)): read_valid(path) for path in sorted(folder.rglob("*.jsonl"))}
+        return Run(process.returncode, stdout, stderr, files)
+
+    def native(self, script, env=None):
+        return self.finish(self.start(script, None, env))
+
+    def profile(self, script, way="preload", env=None, **options):
+        return self.finish(self.start(script, way, env, **options))
+
+    def run(self, script, way="preload", env=None, **options):
+        """Profiles the script, and checks that the program prints and ends as it does without us."""
+        native = self.native(script, env)
+        assert native.status != -6 or "abort" in script, native.stderr
+        run = self.profile(script, way, env, **options)
+        assert (run.status, run.stdout) == (native.status, native.stdout), run.stderr
+        return run
+
+    def command(self, *arguments, script=None, env=None):
+        """The `warptally` command, with the scripted program after its arguments."""
+        program = [] if script is None else ["--", HOST, self.script(script)]
+        return self.finish(self.spawn([WARPTALLY, *arguments, *program], self.environment(env=env)))
