@@ -31,7 +31,7 @@ def test_all_three_ways_at_once_record_each_launch_once(host):
 
 
 def test_the_run_and_the_device_are_described(host):
-    run = host.run("launch a", label=["size=4", "note=a=b"], env={"RANK": 3})
+    run = host.run("launch a", label=["size=4", "note=a=b"], env={"OMPI_COMM_WORLD_RANK": 3})
     first, (device,) = run.records[0], run.records.of("device")
     assert list(run.files) == [f"warptally.{first['pid']}.jsonl"]
     assert (first["labels"], first["rank"], first["sample"]) == ({"size": "4", "note": "a=b"}, 3, "auto")
