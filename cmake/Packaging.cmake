@@ -1,1 +1,63 @@
-# Installation and packages.
+# Installation and packages. The folders are always bin/ and lib/: the command finds the library at ../lib.
+include(CMakePackageConfigHelpers)
+set(staged ${PROJECT_BINARY_DIR}/packaging)
+
+install(TARGETS warptally_cli warptally RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+install(FILES docs/records.schema.json DESTINATION share/warptally)
+install(FILES LICENSE README.md DESTINATION share/doc/warptally)
+install(DIRECTORY docs DESTINATION share/doc/warptally)
+
+write_basic_package_version_file(${staged}/warptallyConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/warptallyConfig.cmake cmake/WarptallyCheck.cmake ${staged}/warptallyConfigVersion.cmake
+  DESTINATION lib/cmake/warptally)
+configure_file(cmake/warptally.pc.in ${staged}/warptally.pc @ONLY)
+install(FILES ${staged}/warptally.pc DESTINATION lib/pkgconfig)
+
+function(warptally_install_completion shell folder name)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:warptally_cli>\" completion ${shell}
+    OUTPUT_FILE \"${staged}/completion.${shell}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${staged}/completion.${shell} DESTINATION share/${folder} RENAME ${name})
+endfunction()
+warptally_install_completion(bash bash-completion/completions warptally)
+warptally_install_completion(zsh zsh/vendor-completions _warptally)
+warptally_install_completion(fish fish/vendor_completions.d warptally.fish)
+
+# The licence of a library that is compiled in: from its source if that was used, else from the system.
+function(warptally_install_licence name debian_package)
+  FetchContent_GetProperties(${name} SOURCE_DIR fetched)
+  if(name STREQUAL re2)
+    set(fetched ${re2_SOURCE_DIR})
+  endif()
+  if(fetched)
+    file(GLOB found ${fetched}/LICENSE* ${fetched}/license.txt)
+  else()
+    file(GLOB found /usr/share/doc/${debian_package}/copyright /usr/share/licenses/${name}*/LICENSE*)
+  endif()
+  if(NOT found)
+    message(NOTICE "warptally: the licence of ${name} was not found. Add it before you pass a package on.")
+  endif()
+  install(FILES ${found} DESTINATION share/doc/warptally/licences/${name})
+endfunction()
+warptally_install_licence(cli11 libcli11-dev)
+warptally_install_licence(fmt libfmt-dev)
+warptally_install_licence(json nlohmann-json3-dev)
+warptally_install_licence(rapidjson rapidjson-dev)
+warptally_install_licence(re2 libre2-dev)
+warptally_install_licence(spdlog libspdlog-dev)
+
+set(CPACK_GENERATOR TGZ)
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_PACKAGE_FILE_NAME warptally-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The warptally project")
+set(CPACK_PACKAGE_DESCRIPTION
+  "A profiler that sees every kernel launch of a CUDA program, and reports memory
+efficiency, time and nvprof's metrics as tables and JSON Lines.")
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
