@@ -49,7 +49,7 @@ class PassPlanner {
   std::vector<Pass> passes(const Processes& timed) const {
     Names chips;
     for (const auto& process : timed) {
-      for (const auto& device : process.devices) add_once(chips, device.chip);
+      for (const auto& chip : chips_of(process)) add_once(chips, chip);
     }
     std::vector<Pass> passes;
     Names named;
@@ -60,8 +60,8 @@ class PassPlanner {
         if (name != "gputime") add_once(is_perfworks_name(name) ? hardware : named, name);
       }
       if (hardware.empty()) continue;
-      const auto groups =
-          chip.empty() ? std::vector<Names>{hardware} : cupti::ChipModel(*api_, chip).split_into_passes(hardware);
+      const auto groups = chip.empty() ? std::vector<Names>{hardware}
+                                       : cupti::ChipModel(*api_, chip).split_into_passes(hardware);
       for (const auto& group : groups) passes.push_back({EngineKind::Counters, group});
     }
     if (named.empty() && settings_.lines) named = {"efficiency"};

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "cli/scratch_folder.h"
+#include "collectors/cupti/chip_model.h"
 #include "core/error.h"
 #include "report/reasons.h"
 
@@ -18,12 +19,18 @@ using Json = nlohmann::ordered_json;
 using report::known;
 
 // The reader has passed every whole line. A last one that was cut short is left out.
-void for_each_record(const std::filesystem::path& file, const std::function<void(Json&)>& visit) {
+void for_each_record(const std::filesystem::path& file, const std::function<void(Json&)>& visit,
+                     std::string_view holding = "") {
   std::ifstream lines(file);
   for (std::string line; std::getline(lines, line) && !lines.eof();) {
+    if (line.find(holding) == std::string::npos) continue;
     auto record = Json::parse(line);
     visit(record);
   }
+}
+
+std::string chip_of(const Json& device) {
+  return cupti::reference_chip(device.value("compute_capability", ""));
 }
 
 void put(Json& record, const char* group, const std::string& name, const Value& value) {
@@ -113,7 +120,7 @@ class Joiner {
   }
 
   void write_device(Json& record) {
-    MetricTarget target = target_of_(record["chip"].is_string() ? record["chip"] : "");
+    MetricTarget target = target_of_(chip_of(record));
     const auto number = [&](const char* key) { return record[key].is_number() ? record[key].get<int>() : 0; };
     target.sm_count = number("sm_count");
     target.warp_size = number("warp_size");
@@ -220,6 +227,15 @@ class Joiner {
 };
 
 }  // namespace
+
+std::vector<std::string> chips_of(const RecordedProcess& process) {
+  std::vector<std::string> chips;
+  const auto add = [&](Json& record) {
+    if (record["type"] == "device") chips.push_back(chip_of(record));
+  };
+  for_each_record(process.run.file, add, "compute_capability");
+  return chips;
+}
 
 void join_runs(const RecordedProcess& timed, const std::vector<const RecordedProcess*>& counted,
                const Settings& settings, const TargetOfChip& target_of) {

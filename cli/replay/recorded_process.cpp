@@ -15,7 +15,6 @@ class Collector : public report::RecordVisitor {
   Collector(RecordedProcess& process, Signatures& signatures) : process_(process), signatures_(signatures) {}
 
   void on_run(const report::RunRecord& run) override { process_.run = run; }
-  void on_device(const report::DeviceRecord& device) override { process_.devices.push_back(device); }
   void on_notice(const report::Notice& notice) override { process_.notices.push_back(notice); }
   void on_end(const report::EndRecord& end) override { process_.end = end; }
 

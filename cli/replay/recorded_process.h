@@ -22,7 +22,6 @@ struct RecordedProcess {
   };
 
   report::RunRecord run;
-  std::vector<report::DeviceRecord> devices;
   report::NameIndex names;
   // In an order that is the same in every run of the same work: see read_processes().
   std::vector<Launch> launches;

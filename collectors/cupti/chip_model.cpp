@@ -6,6 +6,15 @@
 
 namespace warptally::cupti {
 
+std::string reference_chip(std::string_view compute_capability) {
+  constexpr std::array<std::string_view, kReferenceChips.size()> kCapabilities{"7.5", "8.0", "8.6", "8.9",
+                                                                               "9.0", "10.", "12."};
+  for (size_t i = 0; i < kCapabilities.size(); ++i) {
+    if (compute_capability.starts_with(kCapabilities[i])) return kReferenceChips[i];
+  }
+  return "";
+}
+
 MetricTarget ChipModel::target(EngineKind engine) const {
   MetricTarget target = ideal_target();
   target.engine = engine;

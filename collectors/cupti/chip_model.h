@@ -12,6 +12,9 @@ namespace warptally::cupti {
 // One chip for each set of counters, from Turing on.
 inline constexpr std::array kReferenceChips{"TU102", "GA100", "GA102", "AD102", "GH100", "GB100", "GB202"};
 
+// The reference chip with the counters of a compute capability such as "8.6". Empty if none is known to.
+std::string reference_chip(std::string_view compute_capability);
+
 // What CUPTI knows of a chip without having the GPU: its names, and the passes that they take.
 class ChipModel {
  public:

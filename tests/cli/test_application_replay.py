@@ -11,7 +11,12 @@ THROUGHPUT = (
     " + 16 * gld_inst_128bit) / gputime"
 )
 WIDTHS = {f"gld_inst_{bits}bit": 0 for bits in (8, 16, 32, 64, 128)}
-DEVICE = files.device() | {"sm_count": 132, "warp_size": 32, "max_warps_per_sm": 64}
+DEVICE = files.device() | {
+    "compute_capability": "9.0",
+    "sm_count": 132,
+    "warp_size": 32,
+    "max_warps_per_sm": 64,
+}
 
 
 def counted(kernel, number, values, **more):

@@ -96,6 +96,12 @@ TEST(Catalogue, every_row_is_whole) {
   EXPECT_EQ(set_names(), (std::vector<std::string>{"efficiency", "memory", "occupancy", "pipes"}));
 }
 
+TEST(ReferenceChip, follows_the_compute_capability) {
+  EXPECT_EQ(cupti::reference_chip("8.9"), "AD102");
+  EXPECT_EQ(cupti::reference_chip("10.3"), "GB100");
+  EXPECT_EQ(cupti::reference_chip("99.0"), "");
+}
+
 TEST(CounterConfig, has_only_whole_names) {
   const cupti::CounterConfig hopper(cupti::Api::load(), "GH100");
   EXPECT_TRUE(hopper.has("sm__cycles_active.avg.pct_of_peak_sustained_elapsed"));
