@@ -92,7 +92,8 @@ void add_names(const std::string& list, std::string_view kind, std::vector<std::
                Arguments& arguments) {
   const auto items = split(list, ",");
   if (items.empty()) throw UsageError(fmt::format("--{}s names nothing.", kind));
-  if (list.find('=') != std::string::npos) throw UsageError("Formulas of your own need `warptally run --define`.");
+  if (list.find('=') != std::string::npos)
+    throw UsageError("Formulas of your own need `warptally run --define`.");
   for (const auto& item : items) {
     const auto members = set_members(item);
     for (const auto* member : members) add_once(names, std::string(member->name));

@@ -73,7 +73,10 @@ class Collector : public report::RecordVisitor {
       : process_(process), arguments_(arguments), index_(index) {}
 
   void on_run(const report::RunRecord& run) override { process_.run = run; }
-  void on_notice(const report::Notice& notice) override { process_.warnings.push_back(notice.message); }
+  void on_notice(const report::Notice& notice) override {
+    // explain_unknowns() says the same, in terms of the tables.
+    if (notice.code != "metric_unavailable") process_.warnings.push_back(notice.message);
+  }
   void on_copy(const report::CallTotals& totals) override { process_.gpu_totals[totals.name] = totals; }
   void on_api(const report::CallTotals& totals) override { process_.api_totals[totals.name] = totals; }
 
