@@ -36,7 +36,7 @@ conda_install() {
   local folder=$1 verb=create
   shift
   if [[ -d $folder/conda-meta ]]; then verb=install; fi
-  micromamba "$verb" --quiet --yes --prefix "$PWD/$folder" --override-channels --channel conda-forge "$@"
+  micromamba "$verb" --yes --prefix "$PWD/$folder" --override-channels --channel conda-forge "$@" >/dev/null
 }
 
 may_install() {
