@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/doctor/check.h"
+#include "core/settings.h"
+
+namespace warptally::cli::doctor {
+
+// Every check, in the order in which one depends on another. Of `settings`, only the libraries' paths count.
+std::vector<Check> examine(const Settings& settings);
+
+// `available` if some visible GPU's counters can be had, else the code of a notice. It creates no context.
+const char* counters_state(const Settings& settings);
+
+}  // namespace warptally::cli::doctor

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+#include "cli/doctor/check.h"
+#include "core/settings.h"
+
+namespace warptally::cli::doctor {
+
+// Runs the built-in kernel once, in this process. Throws VendorError.
+void launch_known_kernel(size_t gpu);
+
+// Has `engine` measure that kernel in a child, and compares the result with its known answer. Of `settings`,
+// only the libraries' paths count.
+Finding measure_known_kernel(EngineKind engine, size_t gpu, const Settings& settings);
+
+}  // namespace warptally::cli::doctor
