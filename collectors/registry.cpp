@@ -33,9 +33,14 @@ Function Registry::function(CUcontext current, CUfunction handle) {
   // The runtime passes a CUkernel. Asking for its function loads its module, as the launch was about to.
   Function function{&context(current)};
   CUfunction loaded = handle;
-  if (driver_.cuFuncGetModule(&function.module, loaded) != CUDA_SUCCESS) {
-    if (driver_.cuKernelGetFunction(&loaded, reinterpret_cast<CUkernel>(handle)) != CUDA_SUCCESS)
-      return function;
+  if (const CUresult as_function = driver_.cuFuncGetModule(&function.module, loaded);
+      as_function != CUDA_SUCCESS) {
+    const CUresult as_kernel = driver_.cuKernelGetFunction(&loaded, reinterpret_cast<CUkernel>(handle));
+    if (as_kernel == CUDA_ERROR_INVALID_HANDLE) {
+      if (as_function == CUDA_ERROR_INVALID_HANDLE) return function;  // the driver will refuse the launch
+      driver_.check(as_function, "cuFuncGetModule");
+    }
+    driver_.check(as_kernel, "cuKernelGetFunction");
     DRIVER_CHECKED(driver_, cuFuncGetModule, &function.module, loaded);
   }
   const char* symbol = nullptr;

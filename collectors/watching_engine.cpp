@@ -159,8 +159,12 @@ MetricTarget WatchingEngine::target_for(EngineKind engine, const DeviceFacts& fa
 
 bool WatchingEngine::is_captured(CUstream stream) const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver_.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
-         status != CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = driver_.cuStreamIsCapturing(stream, &status);
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) {
+    pipeline_.recorder.notify("collection_failed",
+                              "cuStreamIsCapturing failed, so a captured launch may count as a run");
+  }
+  return result == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 void WatchingEngine::note_capture(CUstream stream, bool active) {

@@ -48,6 +48,7 @@ void explain_absence() {
 
 __attribute__((constructor)) void on_load() {
   barrier(nullptr, [] {
+    start_directory();
     const std::string_view injected = variable(kCudaVariable);
     if (injected.empty()) {
       add_variable(kCudaVariable, library_path());

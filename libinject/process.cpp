@@ -27,4 +27,10 @@ const std::filesystem::path& library_path() {
   return *path;
 }
 
+const std::filesystem::path& start_directory() {
+  std::error_code no_directory;
+  static const auto* const path = new std::filesystem::path(std::filesystem::current_path(no_directory));
+  return *path;
+}
+
 }  // namespace warptally

@@ -22,4 +22,7 @@ struct Process {
 // The file that this code was loaded from.
 const std::filesystem::path& library_path();
 
+// The working directory when this code was loaded.
+const std::filesystem::path& start_directory();
+
 }  // namespace warptally

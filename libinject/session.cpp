@@ -34,8 +34,7 @@ Destination destination(Process& process) {
     path = expand_output_path(Settings::parse({}, process.problems).output);
   }
   const char* manifest = std::getenv(kManifestVariable);
-  std::error_code no_directory;
-  return {std::filesystem::current_path(no_directory) / path, manifest != nullptr ? manifest : ""};
+  return {start_directory() / path, manifest != nullptr ? manifest : ""};
 }
 
 bool is_target(const Settings& settings) {

@@ -34,7 +34,9 @@ Api open(const std::string& preferred) {
   api.library = VendorLibrary::open(search_list(preferred), {"libnvperf_host.so", "libnvperf_target.so"});
   decltype(::cuptiGetVersion)* get_version = nullptr;
   api.library.bind(get_version, "cuptiGetVersion");
-  if (get_version(&api.version) != CUPTI_SUCCESS || api.version < kOldest || api.version >= kTooNew) {
+  if (get_version(&api.version) != CUPTI_SUCCESS)
+    throw VendorError("cuptiGetVersion failed in " + api.library.path());
+  if (api.version < kOldest || api.version >= kTooNew) {
     throw VendorError(fmt::format("{} has API version {}, and warptally needs the CUPTI of CUDA 12.6 to 13.x",
                                   api.library.path(), api.version));
   }

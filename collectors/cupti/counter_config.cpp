@@ -40,7 +40,9 @@ std::optional<CounterConfig::Description> CounterConfig::describe(const std::str
   auto properties = CUPTI_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params);
   properties.pHostObject = host_.get();
   properties.pMetricName = base.c_str();
-  if (api_.cuptiProfilerHostGetMetricProperties(&properties) != CUPTI_SUCCESS) return std::nullopt;
+  const CUptiResult status = api_.cuptiProfilerHostGetMetricProperties(&properties);
+  if (status == CUPTI_ERROR_INVALID_METRIC_NAME) return std::nullopt;
+  api_.check(status, "cuptiProfilerHostGetMetricProperties");
   const auto text = [](const char* words) { return words == nullptr ? "" : words; };
   Description description{text(properties.pDescription), text(properties.pDimUnit)};
 

@@ -274,9 +274,11 @@ bool CountersEngine::flush() {
 }
 
 void CountersEngine::finish() {
-  if (!finished_.exchange(true)) {
+  if (!finished_) {
+    // Once we stop watching, launches pass no gate, so the profiler must be off by then.
+    barrier(&pipeline_.recorder, [&] { counting_.finish(); });
+    finished_ = true;
     barrier(&pipeline_.recorder, [&] {
-      counting_.finish();
       await_contexts(1s);
       trace_.flush(true);
     });

@@ -190,12 +190,11 @@ void Counting::context_ending(const Context& context) {
 }
 
 void Counting::finish() {
+  finished_ = true;
   collect(1s);
   const auto lock = gate_.lock(2s);
   if (!lock) return;
-  finished_ = true;
   reopen();
-  // Launches of other threads may have come in since.
   for (auto& [context, lane] : lanes_) hand_over(lane, "unfinished");
 }
 

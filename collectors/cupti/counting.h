@@ -75,7 +75,7 @@ class Counting {
   std::map<const Context*, Lane> lanes_;
   Lane* started_ = nullptr;  // the gate is closed and kernel tracing off while there is one
   std::atomic<bool> batched_ = false;
-  bool finished_ = false;
+  std::atomic<bool> finished_ = false;
 };
 
 }  // namespace warptally::cupti

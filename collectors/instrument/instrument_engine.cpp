@@ -60,6 +60,7 @@ class InstrumentEngine final : public WatchingEngine {
  public:
   InstrumentEngine(const Pipeline& pipeline, const Api& api);
   void subscribe() { instrument::subscribe(api_, callback, this); }
+  void explain_silence();
 
   std::chrono::milliseconds poll_interval() const override { return 20ms; }
   void poll() override { flush(); }
@@ -89,6 +90,7 @@ class InstrumentEngine final : public WatchingEngine {
   ModuleTable modules_;
   GraphTable graphs_;
   Patching patching_;
+  std::atomic<bool> heard_ = false;
 };
 
 InstrumentEngine::InstrumentEngine(const Pipeline& pipeline, const Api& api)
@@ -126,7 +128,18 @@ void InstrumentEngine::callback(void* self, Sanitizer_CallbackDomain domain, San
   });
 }
 
+// Where the program used CUPTI first, subscribing succeeds and no callback ever comes.
+void InstrumentEngine::explain_silence() {
+  barrier(nullptr, [&] {
+    CUdevice device = 0;
+    if (heard_ || driver_.cuCtxGetDevice(&device) != CUDA_SUCCESS) return;
+    pipeline_.recorder.notify("subscriber_taken", "The program used CUPTI before CUDA started");
+    pipeline_.activate();
+  });
+}
+
 void InstrumentEngine::on_resource(Sanitizer_CallbackId id, const void* data) {
+  heard_ = true;
   const auto* module = static_cast<const Sanitizer_ResourceModuleData*>(data);
   if (id == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED) {
     pipeline_.activate();
@@ -371,6 +384,7 @@ Engine* start_engine(const Pipeline& pipeline) {
   // Callbacks may come even if subscribing fails.
   static auto* const engine = new InstrumentEngine(pipeline, load_api(pipeline.settings));
   engine->subscribe();
+  std::atexit([] { engine->explain_silence(); });
   return engine;
 }
 

@@ -9,6 +9,7 @@ from support import LIBRARY
 from support.fake_gpu import FAKES, SANITIZERS, fake_cupti
 
 SCRIPT = "launch a times=4"
+NO_LIBRARY = __file__
 FIXES = {
     "counters_denied": "NVreg_RestrictProfilingToAdminUsers=0",
     "counters_busy": "dcgmi profile --pause",
@@ -60,7 +61,7 @@ def test_without_counters_auto_instruments_and_names_the_cause(auto, obstacle):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"engine": "auto", "sanitizer_library": "/no/such.so"}], ids=["asked", "auto"]
+    "options", [{}, {"engine": "auto", "sanitizer_library": NO_LIBRARY}], ids=["asked", "auto"]
 )
 def test_without_counters_or_the_other_engine_kernels_are_timed_with_one_message(counters, obstacle, options):
     code, env = obstacle
@@ -119,22 +120,22 @@ def test_another_injected_tool_is_named_and_left_in_place(host):
     assert run.launches == []
 
 
-def test_a_missing_library_is_named(host, engine):
-    run = host.run(SCRIPT, cupti_library="/no/cupti.so", sanitizer_library="/no/instrument.so")
+def test_a_library_that_does_not_load_is_named(host, engine):
+    run = host.run(SCRIPT, cupti_library=NO_LIBRARY, sanitizer_library=NO_LIBRARY)
     name = "cupti" if engine == "counters" else "instrument"
-    assert f"/no/{name}.so" in run.told(f"{name}_unavailable")
+    assert NO_LIBRARY in run.told(f"{name}_unavailable")
     assert (run.launches, len(run.messages)) == ([], 1)
 
 
 def test_without_cupti_auto_instruments(auto):
-    run = auto.run(SCRIPT, cupti_library="/no/cupti.so")
+    run = auto.run(SCRIPT, cupti_library=NO_LIBRARY)
     assert (run.records[0]["engine"], len(run.measured)) == ("instrument", 2)
     assert run.told("cupti_unavailable")
 
 
 def test_the_programs_own_cupti_of_another_major_version_is_used(counters):
     own = shutil.copy(fake_cupti(), counters.root / "libcupti.so.12")
-    run = counters.run(f"load {own}; {SCRIPT}", env={"FAKE_CUPTI_VERSION": 26}, cupti_library="/no/cupti.so")
+    run = counters.run(f"load {own}; {SCRIPT}", env={"FAKE_CUPTI_VERSION": 26}, cupti_library=NO_LIBRARY)
     assert (len(run.measured), run.records.of("device")[0]["cupti_version"], run.stderr) == (2, 26, "")
 
 

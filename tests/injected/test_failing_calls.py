@@ -55,8 +55,8 @@ def test_any_failing_call_leaves_the_program_alone_and_is_named(host, engine, sa
     for name, rule in list(failures(host, **options))[shard::SHARDS]:
         try:
             check(host.profile(SCRIPT, env={"FAKE_FAIL": rule}, **options), name, native, healthy)
-        except AssertionError as error:
-            faults[rule] = str(error)[:300]
+        except (AssertionError, KeyError, ValueError) as error:
+            faults[rule] = repr(error)[:300]
     assert not faults, "\n".join(f"{rule}: {fault}" for rule, fault in faults.items())
 
 

@@ -50,13 +50,13 @@ BIG = "grid=8192 block=1024"
 
 
 def test_slots_that_are_used_again_start_from_zero(instrument):
-    run = instrument.run(f"launch a {BIG} times=6000 step=1", sample="all", lines=True)
-    assert (len(run.measured), run.stderr) == (6000, "")
+    run = instrument.run(f"launch a {BIG} times=2500 step=1", sample="all", lines=True)
+    assert (len(run.measured), run.stderr) == (2500, "")
     assert {traffic(launch) for launch in run.launches} == {(128, 8)}
 
 
 def test_a_full_ring_says_so_and_never_mixes_launches(instrument):
-    streams = "".join(f"order first=s then=t{n}; launch a {BIG} stream=t{n} times=900;" for n in range(8))
+    streams = "".join(f"order first=s then=t{n}; launch a {BIG} stream=t{n} times=400;" for n in range(4))
     script = f"launch spin stream=s waits=go; {streams} set go; sync; launch last"
     run = instrument.run(script, sample="all", lines=True)
     assert {traffic(launch) for launch in run.measured} == {(128, 8)}

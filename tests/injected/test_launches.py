@@ -4,6 +4,7 @@ import random
 
 import pytest
 from support.fake_gpu import traffic
+from support.processes import wait_until
 
 WAYS = [
     "runtime",
@@ -99,8 +100,10 @@ def test_a_device_reset_loses_nothing(host, engine, place, sample):
 
 @pytest.mark.parametrize("sample", ["auto", "all"])
 def test_after_a_gpu_fault_the_program_sees_its_own_error_and_earlier_records_stay(host, sample):
-    run = host.run(f"{tagged(1)}; sync; launch k2 fault=1; sync; {tagged(3)}", sample=sample)
-    assert run.stdout.startswith("cuCtxSynchronize gave 700\n")
+    process = host.start(f"{tagged(1)}; sync; read; launch k2 fault=1; sync; {tagged(3)}", sample=sample)
+    wait_until(lambda: any(b'"k1"' in path.read_bytes() for path in process.folder.iterdir()))
+    run = host.finish(process)
+    assert run.stdout == "".join(f"{call} gave 700\n" for call in ["cuCtxSynchronize", "launch", "cuCtxSynchronize"]) + "kernels ran 1\n"
     assert [launch["kernel"] for launch in run.measured] == ["k1"]
     assert run.launches[1]["missing"]["gld_efficiency"] == "gpu_fault"
     assert run.records.notices == ["gpu_fault"]
