@@ -93,7 +93,7 @@ def test_a_machine_without_a_gpu_gets_no_file_or_message(host):
     [
         ("WARPTALLY_SAMPEL", "all", "WARPTALLY_SAMPLE"),
         ("WARPTALLY_METRICS", "gld_eficiency", "gld_efficiency"),
-        ("WARPTALLY_KERNEL", "regex:(", "regex:("),
+        ("WARPTALLY_KERNEL", "regex:(", "not a valid regex"),
         ("WARPTALLY_LAUNCH_SKIP", "3x", "3x"),
     ],
 )

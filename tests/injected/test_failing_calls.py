@@ -71,6 +71,6 @@ def test_counters_that_fail_midway_keep_what_was_measured_and_timing_goes_on(cou
 def test_a_profiler_that_was_half_started_is_disabled(counters, call):
     log = counters.root / "calls"
     env = {"FAKE_FAIL": f"cuptiRangeProfiler{call}:1", "FAKE_CALL_LOG": log}
-    counters.run("launch a; launch b; _exit 0", env=env)
+    counters.run("launch a; launch b; sync; _exit 0", env=env)
     made = log.read_text().splitlines()
     assert made.count("cuptiRangeProfilerEnable 0") == made.count("cuptiRangeProfilerDisable 0") == 1

@@ -1,7 +1,7 @@
 """What only the instrumenting engine does: lines, access widths, its ring, and unpatching."""
 
 from support import SOURCE
-from support.fake_gpu import traffic
+from support.fake_gpu import traffic, wait_for_text
 
 KERNELS = SOURCE / "tests" / "fake" / "extras" / "kernels.cu"
 
@@ -57,8 +57,10 @@ def test_slots_that_are_used_again_start_from_zero(instrument):
 
 def test_a_full_ring_says_so_and_never_mixes_launches(instrument):
     streams = "".join(f"order first=s then=t{n}; launch a {BIG} stream=t{n} times=400;" for n in range(4))
-    script = f"launch spin stream=s waits=go; {streams} set go; sync; launch last"
-    run = instrument.run(script, sample="all", lines=True)
+    script = f"launch spin stream=s waits=go; {streams} set go; sync; read; launch last"
+    process = instrument.start(script, sample="all", lines=True)
+    wait_for_text(process, '"launches":1600')
+    run = instrument.finish(process)
     assert {traffic(launch) for launch in run.measured} == {(128, 8)}
     assert {each["missing"]["gld_efficiency"] for each in run.launches if not each["measured"]} == {
         "ring_full"

@@ -3,8 +3,7 @@
 import random
 
 import pytest
-from support.fake_gpu import traffic
-from support.processes import wait_until
+from support.fake_gpu import traffic, wait_for_text
 
 WAYS = [
     "runtime",
@@ -101,9 +100,13 @@ def test_a_device_reset_loses_nothing(host, engine, place, sample):
 @pytest.mark.parametrize("sample", ["auto", "all"])
 def test_after_a_gpu_fault_the_program_sees_its_own_error_and_earlier_records_stay(host, sample):
     process = host.start(f"{tagged(1)}; sync; read; launch k2 fault=1; sync; {tagged(3)}", sample=sample)
-    wait_until(lambda: any(b'"k1"' in path.read_bytes() for path in process.folder.iterdir()))
+    wait_for_text(process, '"k1"')
     run = host.finish(process)
-    assert run.stdout == "".join(f"{call} gave 700\n" for call in ["cuCtxSynchronize", "launch", "cuCtxSynchronize"]) + "kernels ran 1\n"
+    assert (
+        run.stdout
+        == "".join(f"{call} gave 700\n" for call in ["cuCtxSynchronize", "launch", "cuCtxSynchronize"])
+        + "kernels ran 1\n"
+    )
     assert [launch["kernel"] for launch in run.measured] == ["k1"]
     assert run.launches[1]["missing"]["gld_efficiency"] == "gpu_fault"
     assert run.records.notices == ["gpu_fault"]

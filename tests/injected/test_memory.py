@@ -23,6 +23,6 @@ def test_memory_and_measuring_stay_bounded_with_100000_shapes(host):
     run = host.profile("use; peak_memory; launch a ns=1 times=100000 step=1; peak_memory")
     before, after = peaks_mb(run)
     assert after - before < 64
-    assert len(run.measured) <= 16384
+    assert len(run.measured) < 2000
     assert run.launches[-1]["id"] > 50_000
     assert run.records.kernels["a"]["launches"] == 100_000

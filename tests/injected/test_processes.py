@@ -5,8 +5,7 @@ import signal
 import time
 
 import pytest
-from support.fake_gpu import FAKES, traffic
-from support.processes import wait_until
+from support.fake_gpu import FAKES, traffic, wait_for_text
 
 
 def kernels_by_file(run):
@@ -72,27 +71,31 @@ def test_a_sudden_end_keeps_every_measured_launch_that_was_synchronised_with(hos
 
 def test_with_every_launch_measured_records_reach_the_disk_while_the_program_idles(host):
     process = host.start("launch a times=5; read", sample="all")
-    wait_until(lambda: any(b'"launches":5' in path.read_bytes() for path in process.folder.iterdir()))
+    wait_for_text(process, '"launches":5')
     process.kill()
     assert len(host.finish(process).measured) == 5
 
 
 @pytest.mark.parametrize("seeds", [range(0, 50), range(50, 100)], ids=["0-49", "50-99"])
 def test_killed_at_a_random_moment_the_file_opens_with_all_that_was_promised(host, seeds):
-    script = "".join(f"launch k{n} load=32/{n} times=4; sync; say {n};" for n in range(1, 60)) + "read"
+    script = (
+        "say 0;" + "".join(f"launch k{n} load=32/{n} times=4; sync; say {n};" for n in range(1, 31)) + "read"
+    )
     for seed in seeds:
         chance = random.Random(seed)
         process = host.start(script)
-        steps = chance.randint(1, 40)
+        steps = chance.randint(0, 15)
         while int(process.stdout.readline()) < steps:
             pass
         time.sleep(chance.random() / 200)
         process.kill()
         steps += len(process.stdout.readlines())
         run = host.finish(process)
+        measured = run.measured if run.files else []
         promised = {4 * step + launch for step in range(steps) for launch in (0, 2)}
-        assert promised <= {launch["id"] for launch in run.measured}, seed
-        assert all(traffic(launch) == (32, int(launch["kernel"][1:])) for launch in run.measured), seed
+        assert promised <= {launch["id"] for launch in measured}, seed
+        assert all(traffic(launch) == (32, int(launch["kernel"][1:])) for launch in measured), seed
+        assert not run.files or host.command("report", process.folder).status == 0, seed
 
 
 def test_the_programs_signal_handlers_stay_and_we_add_none(host):

@@ -6,11 +6,11 @@ import os
 import re
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 
 import jsonschema
 
 from support import BUILD, LIBRARY, SOURCE, WARPTALLY, Records
+from support.processes import wait_until
 
 FAKES = BUILD / "fake"
 HOST = FAKES / "fake_host"
@@ -54,11 +54,11 @@ def outline(value):
 VALIDATED = set()
 
 
-def read_valid(path):
+def read_valid(path, cut_short):
     """The records of a file that keeps every promise of docs/records.md."""
-    data = Path(path).read_bytes()
-    assert data.decode().endswith("\n")
-    records = Records.read(path)
+    *lines, rest = path.read_bytes().split(b"\n")
+    assert cut_short or not rest  # a kill can land inside a write
+    records = Records(json.loads(line.decode()) for line in lines)
     devices = set()
     for record in records:
         if (key := outline(record)) not in VALIDATED:
@@ -86,6 +86,11 @@ def traffic(launch, kind="gld"):
     return launch["counters"][f"{kind}_requested_bytes"] / blocks, launch["counters"][
         f"{kind}_sectors"
     ] / blocks
+
+
+def wait_for_text(process, text):
+    """Until the record file of a program that is still running has it."""
+    wait_until(lambda: any(text.encode() in path.read_bytes() for path in process.folder.iterdir()))
 
 
 @dataclass
@@ -177,8 +182,12 @@ class Host:
         finally:
             process.kill()
         assert not re.search("FAKE GPU|Sanitizer:|runtime error", stderr), stderr
+        killed = process.returncode < 0
         folder = getattr(process, "folder", self.folder)
-        files = {str(path.relative_to(folder)): read_valid(path) for path in sorted(folder.rglob("*.jsonl"))}
+        files = {
+            str(path.relative_to(folder)): read_valid(path, killed)
+            for path in sorted(folder.rglob("*.jsonl"))
+        }
         return Run(process.returncode, stdout, stderr, files)
 
     def native(self, script, env=None):

@@ -6,6 +6,13 @@ namespace {
 
 constexpr uint64_t kMostThreads = 1024;
 
+// The only image that is not ours is the PTX of `warptally doctor`, whose threads do to[i] = from[2 * i].
+Work doctors_work(uint64_t threads) {
+  const uint64_t bytes = threads * sizeof(float);
+  const uint64_t sectors = bytes / warptally::instrument::kSectorBytes;
+  return {.traffic = {Traffic{bytes, 2 * sectors}, Traffic{bytes, sectors}}};
+}
+
 void launch(CUfunction handle, const CUlaunchConfig& config, void** parameters, CUstream default_stream) {
   const auto stream = stream_of(config.hStream != nullptr ? config.hStream : default_stream);
   Task task{.kind = Task::kKernel,
@@ -16,7 +23,8 @@ void launch(CUfunction handle, const CUlaunchConfig& config, void** parameters, 
   const uint64_t threads = uint64_t{config.blockDimX} * config.blockDimY * config.blockDimZ;
   require(config.gridDimX != 0 && threads != 0 && threads <= kMostThreads, CUDA_ERROR_INVALID_VALUE);
   require(task.function->module->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
-  task.work = *static_cast<const Work*>(parameters[0]);
+  task.work = task.function->module->cubin.empty() ? doctors_work(threads * config.gridDimX)
+                                                   : *static_cast<const Work*>(parameters[0]);
   if (task.work.faults) task.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   submit(std::move(task), stream);
 }
