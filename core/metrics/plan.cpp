@@ -45,6 +45,8 @@ struct MetricPlan::Compiled {
   std::vector<Formula> counter_formulas;  // over the inputs
   std::vector<Formula> metric_formulas;   // over the counters; unused for a metric that is missing
 
+  std::vector<std::pair<size_t, size_t>> bytes_and_sectors;  // places among the counters
+
   void choose_metrics(const MetricRequest::Parsed& request, Expander& expander, bool one_run);
   void compile(const Expander& expander);
 };
@@ -81,6 +83,13 @@ void MetricPlan::Compiled::compile(const Expander& expander) {
     for (const auto& input : formula.names()) add_once(inputs, input);
     counter_formulas.push_back(formula.over(inputs));
   }
+  constexpr std::string_view kSectors = "sectors";
+  for (size_t i = 0; i < counters.size(); ++i) {
+    if (!counted_by_either_engine(counters[i]) || !counters[i].ends_with(kSectors)) continue;
+    const auto bytes = std::ranges::find(
+        counters, counters[i].substr(0, counters[i].size() - kSectors.size()) + "requested_bytes");
+    if (bytes != counters.end()) bytes_and_sectors.emplace_back(bytes - counters.begin(), i);
+  }
   for (const auto& metric : metrics) {
     metric_formulas.push_back(metric.missing == nullptr ? Formula::parse(metric.formula).over(counters)
                                                         : Formula{});
@@ -104,6 +113,13 @@ const std::vector<PlannedMetric>& MetricPlan::metrics() const { return compiled_
 void MetricPlan::count(std::span<const double> inputs, std::span<Value> counters) const noexcept {
   const auto& formulas = compiled_->counter_formulas;
   for (size_t i = 0; i < formulas.size(); ++i) counters[i] = formulas[i].evaluate_numbers(inputs);
+  // The counters take the bytes that a generic pointer reads from shared or local memory for global ones,
+  // though not the sectors. That shows where the bytes cannot fit. Nsight Compute then prints more than 100%.
+  for (const auto& [place, sectors_place] : compiled_->bytes_and_sectors) {
+    const Value sectors = counters[sectors_place];
+    if (sectors.missing != nullptr || counters[place].number <= 32 * sectors.number) continue;
+    counters[place] = {0, sectors.number == 0 ? nullptr : "generic_pointers"};
+  }
 }
 
 void MetricPlan::derive(std::span<const Value> counters, std::span<Value> metrics) const noexcept {

@@ -87,6 +87,10 @@ ANSWERS = {
 }
 
 
+# The counters take its shared-memory bytes for global ones, and ncu prints 200%.
+BEYOND_THE_COUNTERS = "generic_to_both"
+
+
 def percent(*accesses):
     requested, sectors = (sum(column) for column in zip(*accesses, strict=True))
     return 100 * requested / (32 * sectors) if sectors else None
@@ -131,16 +135,20 @@ def test_every_pattern_has_an_answer_and_keeps_its_result(profiled, engine):
     assert profiled.records[-1]["type"] == "end"
 
 
-def test_counters_and_efficiencies_equal_the_answer(profiled, pattern):
+def test_counters_and_efficiencies_equal_the_answer(profiled, pattern, engine):
     launch, answer = by_kernel(profiled)[pattern], ANSWERS[pattern]
     expected = answer.counters()
+    if (engine, pattern) == ("counters", BEYOND_THE_COUNTERS):
+        expected["gld_requested_bytes"] = None
     assert {name: launch["counters"].get(name, 0) for name in expected} == expected
     efficiencies = {
         "gld_efficiency": percent(answer.gld, answer.copies),
         "gst_efficiency": percent(answer.gst),
     }
     for metric, value in efficiencies.items():
-        if value is None:
+        if expected[metric.replace("efficiency", "requested_bytes")] is None:
+            assert (launch["metrics"][metric], launch["missing"][metric]) == (None, "generic_pointers")
+        elif value is None:
             assert (launch["metrics"][metric], launch["missing"][metric]) == (None, "no_accesses")
         else:
             assert launch["metrics"][metric] == pytest.approx(value, abs=1e-4)
@@ -155,6 +163,8 @@ def test_efficiencies_equal_those_of_ncu(profiled, second_opinion):
             loads = percent((launch["counters"]["gld_requested_bytes"], launch["counters"]["gld_sectors"]))
         ours[kernel] = [loads or 0, stores or 0]
         theirs[kernel] = pytest.approx(second_opinion[kernel], abs=0.01)
+    assert second_opinion[BEYOND_THE_COUNTERS][0] > 100
+    del ours[BEYOND_THE_COUNTERS], theirs[BEYOND_THE_COUNTERS]
     assert ours == theirs
 
 
