@@ -71,7 +71,8 @@ class InstrumentEngine final : public WatchingEngine {
   static void SANITIZERAPI callback(void* self, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
                                     const void* data);
   void on_resource(Sanitizer_CallbackId id, const void* data);
-  void on_kernel(const Sanitizer_LaunchData& data);
+  void on_kernel(const Sanitizer_LaunchData& data, Sanitizer_StreamHandle stream);
+  void note_kernel(const Sanitizer_LaunchData& data, UnderWay& thread);
 
   void before_launch(LaunchCall& call) override;
   void after_launch(LaunchCall& call, bool launched) override;
@@ -118,10 +119,13 @@ void InstrumentEngine::callback(void* self, Sanitizer_CallbackDomain domain, San
           !entering && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
       engine.on_driver_call({id, entering, call.functionParams, succeeded, call.context});
     } else if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
-      engine.on_kernel(*static_cast<const Sanitizer_LaunchData*>(data));
+      const auto& launch = *static_cast<const Sanitizer_LaunchData*>(data);
+      engine.on_kernel(launch, launch.hStream);
     } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS) {
       const auto& node = *static_cast<const Sanitizer_GraphNodeLaunchData*>(data);
-      if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL) engine.on_kernel(node.launchData);
+      // Given the node's own stream, all the nodes on that stream get the last one's slot.
+      if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
+        engine.on_kernel(node.launchData, node.launchData.hApiStream);
     } else if (!engine.finished_) {
       engine.on_resource(id, data);
     }
@@ -207,9 +211,22 @@ void InstrumentEngine::before_launch(LaunchCall& call) {
 }
 
 // Inside the driver's launch, with its locks held: no CUDA call, and no waiting.
-void InstrumentEngine::on_kernel(const Sanitizer_LaunchData& data) {
+void InstrumentEngine::on_kernel(const Sanitizer_LaunchData& data, Sanitizer_StreamHandle stream) {
   auto& thread = per_thread<UnderWay>();
-  if (thread.call == nullptr) return;  // an upload of a graph, or the driver's own kernel
+  const size_t slots_before = thread.slotted.size();
+  if (thread.call != nullptr) note_kernel(data, thread);  // else a graph's upload, or the process is ending
+  const uint64_t word = thread.slotted.size() != slots_before ? thread.slotted.back().slot.word : 0;
+
+  // Patched code that is handed nothing finds the word of an earlier launch, perhaps of a context long gone.
+  if (word == 0 && !modules_.find(data.module, data.context)->may_run_patch()) return;
+  const SanitizerResult status = api_.sanitizerSetLaunchCallbackData(data.hLaunch, data.function, stream,
+                                                                     reinterpret_cast<const void*>(word));
+  if (status == SANITIZER_SUCCESS) return;
+  for (const auto& ring : patching_.rings()) ring->spoil();
+  api_.check(status, "sanitizerSetLaunchCallbackData");
+}
+
+void InstrumentEngine::note_kernel(const Sanitizer_LaunchData& data, UnderWay& thread) {
   LaunchCall& call = *thread.call;
   std::optional<Launch> launch;
   if (call.kind == CallKind::Launch) {
@@ -246,10 +263,6 @@ const char* InstrumentEngine::give_slot(Launch& launch, const Sanitizer_LaunchDa
   const auto slot =
       thread.ring->take(slot_shape(launch.shape, code.get(), thread.ring->reader().needs_widths()));
   if (!slot) return thread.ring->failure() != nullptr ? thread.ring->failure() : "ring_full";
-  const SanitizerResult status = api_.sanitizerSetLaunchCallbackData(
-      data.hLaunch, data.function, data.hStream, reinterpret_cast<const void*>(slot->word));
-  if (status != SANITIZER_SUCCESS) thread.ring->cancel(*slot);
-  api_.check(status, "sanitizerSetLaunchCallbackData");
   thread.slotted.push_back({std::move(launch), *slot, std::move(code)});
   return nullptr;
 } catch (const VendorError& error) {

@@ -21,6 +21,8 @@ struct Module {
   std::atomic<const char*> frozen = nullptr;
   std::atomic<uint32_t> unmeasured_in_a_row = 0;
 
+  bool may_run_patch() const { return patched || frozen != nullptr; }
+
   // With --lines.
   std::shared_ptr<const LineTable> lines;
   std::vector<std::string> device_functions;  // those that are not part of a kernel's own code

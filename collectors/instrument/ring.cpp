@@ -174,7 +174,7 @@ bool Ring::collect() {
       });
       const auto run = last == rest.end() ? rest : std::span(rest.begin(), last + 1);
       read(run);
-      hand_over(run, nullptr);
+      hand_over(run, spoilt_ ? "collection_failed" : nullptr);
       handed_over += run.size();
     }
     recycle();

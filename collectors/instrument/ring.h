@@ -39,6 +39,8 @@ class Ring {
   void commit(std::span<Slotted> launches, CUstream stream);
   // The launch did not happen.
   void cancel(Slot slot);
+  // A kernel may count into another's slot, so no result from now on can be trusted. It makes no CUDA call.
+  void spoil() { spoilt_ = true; }
   // Why nothing more can be read, if so.
   const char* failure();
 
@@ -89,6 +91,7 @@ class Ring {
   std::map<Lane, std::deque<Flight>> flights_;
   std::vector<CUevent> free_events_;
   const char* dead_ = nullptr;
+  std::atomic<bool> spoilt_ = false;
   std::atomic<bool> in_flight_ = false;
   std::atomic<bool> short_of_room_ = false;
   std::atomic<bool> waited_in_vain_ = false;

@@ -49,8 +49,11 @@ SCENARIO(graph) {
     REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
     arrays.launch(between_replays, 10 + replay, stream);
   }
-  // Back to back, so that a replay is queued while the one before it still runs.
-  for (int replay = 4; replay <= 6; ++replay) REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
+  // Back to back, so that a replay is queued while the one before it still runs, and the last from another
+  // stream.
+  const cudaStream_t other = new_stream();
+  for (const cudaStream_t on : {stream, stream, other}) REQUIRE_CUDA(cudaGraphLaunch(executable, on));
+  make_wait(stream, other);
   arrays.launch(between_replays, 14, stream);
   print_result("graph", arrays.out);
   REQUIRE_CUDA(cudaGraphExecDestroy(executable));
