@@ -105,6 +105,7 @@ void Selector::retract(const Choice& choice) {
   const std::lock_guard lock(mutex_);
   if (choice.counted) --passed_;
   if (choice.selected) --choice.series->launches;
+  if (choice.sampled) choice.series->owed = true;
 }
 
 void Selector::postpone(const Choice& choice) {

@@ -125,7 +125,9 @@ class Examination {
 
   Finding mps() const {
     if (gpus_.empty()) return needs_gpu();
-    if (mps_is_running()) return failed("counters_unsupported", "MPS is running");
+    int shared = 0;
+    driver_->cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, gpus_.front().facts.index);
+    if (shared != 0 || mps_is_running()) return failed("counters_unsupported", "MPS is running");
     return {Status::Ok, "MPS is not running."};
   }
 

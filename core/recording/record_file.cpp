@@ -70,6 +70,7 @@ void RecordFile::append(std::string_view lines) {
   if (!file_.unchanged()) {
     const int number = open_high(path_, 0);
     if (number < 0) fail(path_, errno);
+    flock(number, LOCK_EX | LOCK_NB);  // the lock went with the old descriptor, unless a copy of that lives
     file_ = Descriptor(number);
   }
   for (size_t written = 0; written < lines.size();) {

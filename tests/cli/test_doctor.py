@@ -70,7 +70,7 @@ def test_a_named_library_that_does_not_load_fails_and_the_flag_beats_the_variabl
     by_flag = checks(tmp_path, f"--{name}-library", "text.so", **variable)[name]
     assert by_variable["status"] == by_flag["status"] == "failed"
     assert f"--{name}-library" in by_flag["fix"]
-    if "this build" not in by_flag["detail"].lower():
+    if "built without" not in by_flag["detail"]:
         assert str(tmp_path / "absent.so") in by_variable["detail"]
         assert str(tmp_path / "text.so") in by_flag["detail"]
 

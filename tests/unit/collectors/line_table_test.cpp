@@ -4,11 +4,11 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
-#include <iterator>
 #include <random>
 #include <set>
 
 #include "collectors/cupti/api.h"
+#include "tests/unit/collectors/read_cubin.h"
 
 namespace warptally {
 namespace {
@@ -16,13 +16,6 @@ namespace {
 constexpr char kSource[] = WARPTALLY_SOURCE_DIR "/tests/unit/collectors/cubins/inlined.cu";
 constexpr uint64_t kInstruction = 16;
 constexpr uint64_t kLongestFunction = 4096;
-
-std::vector<char> read_cubin(const std::string& name) {
-  std::ifstream file(WARPTALLY_BINARY_DIR "/tests/unit/collectors/cubins/" + name + ".cubin",
-                     std::ios::binary);
-  EXPECT_TRUE(file) << name;
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 uint32_t line_of(const std::string& comment) {
   std::ifstream source(kSource);

@@ -1,4 +1,4 @@
-# The cubins that line_table_test.cpp reads.
+# The cubins that line_table_test.cpp and polling_scan_test.cpp read.
 function(test_cubin name source)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${source})
   add_custom_command(OUTPUT ${name}.cubin
@@ -16,6 +16,11 @@ test_cubin(newest inlined.cu -arch=sm_${newest} -lineinfo)
 test_cubin(debug inlined.cu -arch=sm_90 -G)
 test_cubin(bare inlined.cu -arch=sm_90)
 test_cubin(python python.ptx -arch=sm_90 -lineinfo)
+
+test_cubin(loops_newest loops.cu -arch=sm_${newest})
+foreach(architecture 75 80 90)
+  test_cubin(loops_${architecture} loops.cu -arch=sm_${architecture})
+endforeach()
 
 add_custom_target(test_cubins DEPENDS ${cubins})
 add_dependencies(collectors_tests test_cubins)

@@ -1,0 +1,127 @@
+#include "collectors/cupti/timing_join.h"
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <random>
+
+#include "cli/scratch_folder.h"
+#include "core/clock.h"
+#include "report/reader.h"
+#include "tests/unit/core/parsed_settings.h"
+
+namespace warptally::cupti {
+namespace {
+
+using Durations = std::map<uint64_t, double>;  // by launch id
+constexpr double kUntimed = -1;
+
+// What a recorder points to. Once started, it is never destroyed.
+struct Output {
+  explicit Output(const std::filesystem::path& path) : recorder(settings, {path, {}}, ranges) {
+    recorder.submit(&device);
+    recorder.start({.started_ns = epoch_ns()});
+  }
+
+  Settings settings = parsed_settings({{"metrics", {"none"}}, {"log-level", {"off"}}});
+  RangeTracker ranges{settings};
+  Kernel kernel{KernelName::from_symbol("k")};
+  Device device{{}, {settings.metrics, {}}};
+  Recorder recorder;
+};
+
+Output& lasting_output(const std::filesystem::path& path) {
+  static auto* const all = new std::deque<Output>;
+  return all->emplace_back(path);
+}
+
+// A launch's id is its correlation id, and so is its true duration.
+struct Joining : testing::Test, report::RecordVisitor {
+  void call(uint32_t id, bool wanted = true, bool whole = false) {
+    join.expect(
+        {id, whole, wanted, {.id = id, .kernel = &output.kernel, .device = &output.device, .sampled = true}});
+  }
+  void ran(uint32_t id, const std::string& symbol = "k") {
+    const KernelRun run{.correlation = id, .duration_ns = id, .symbol = symbol.c_str()};
+    join.add({&run, 1});
+  }
+
+  const Durations& recorded() {
+    output.recorder.finish();
+    report::read_records(path, *this);
+    return durations;
+  }
+  void on_launch(const report::LaunchRecord& launch) override {
+    const Value& time = launch.duration_ns;
+    EXPECT_TRUE(durations.emplace(launch.id, time.missing == nullptr ? time.number : kUntimed).second);
+  }
+  void on_end(const report::EndRecord& end) override { dropped = end.dropped; }
+
+  cli::ScratchFolder folder{testing::TempDir()};
+  std::filesystem::path path = folder.path() / "run.jsonl";
+  Output& output = lasting_output(path);
+  std::vector<std::string> parts;
+  TimingJoin join{output.recorder,
+                  [this](const Awaited&, const KernelRun& run) { parts.emplace_back(run.symbol); }};
+  Durations durations;
+  uint64_t dropped = 0;
+};
+
+TEST_F(Joining, EachLaunchGetsItsOwnTimeInAnyOrderOfArrivalAndAcrossTheWrap) {
+  std::vector<uint32_t> steps(600);
+  std::iota(steps.begin(), steps.end(), 0);
+  std::ranges::shuffle(steps, std::mt19937(3));
+  Durations expected;
+  for (const uint32_t step : steps) {
+    const uint32_t id = step / 2 - 150;
+    const bool wanted = id % 5 != 0;
+    step % 2 == 0 ? call(id, wanted) : ran(id);
+    if (wanted) expected[id] = id;
+  }
+  EXPECT_TRUE(join.settled());
+  EXPECT_EQ(recorded(), expected);
+}
+
+TEST_F(Joining, ARunThatNeverComesOrHasNoTimeShiftsNoOther) {
+  for (const uint32_t id : {1, 2, 3}) call(id);
+  const KernelRun timeless{.correlation = 2, .symbol = "k"};
+  join.add({&timeless, 1});
+  ran(3);
+  EXPECT_FALSE(join.settled());
+  join.give_up();
+  EXPECT_TRUE(join.settled());
+  EXPECT_EQ(recorded(), (Durations{{1, kUntimed}, {2, kUntimed}, {3, 3}}));
+}
+
+TEST_F(Joining, AGraphGetsAllItsNodesEvenThoseReportedBeforeItsCall) {
+  const std::string early = "a name that is too long to be stored inside a string";
+  ran(7, std::string(early));
+  call(7, true, true);
+  ran(7, "second");
+  ran(7, "third");
+  EXPECT_TRUE(join.settled());
+  EXPECT_EQ(parts, (std::vector<std::string>{early, "second", "third"}));
+  EXPECT_EQ(recorded(), Durations{});
+}
+
+TEST_F(Joining, TooManyWaitingLetTheOldestGoUntimedThoughItsIdIsTheLargest) {
+  constexpr uint32_t kOldest = UINT32_MAX;
+  call(kOldest);
+  for (uint32_t id = 0; id < TimingJoin::kMostWaiting; ++id) call(id, id == 0);
+  ran(kOldest);
+  ran(0);
+  EXPECT_EQ(recorded(), (Durations{{0, 0}, {kOldest, kUntimed}}));
+}
+
+TEST_F(Joining, RunsThatNoCallClaimsAreDroppedAndCounted) {
+  constexpr uint32_t kRuns = 10000;
+  for (uint32_t id = 1; id <= kRuns; ++id) ran(id);
+  call(1);
+  call(kRuns);
+  join.give_up();
+  EXPECT_EQ(recorded(), (Durations{{1, kUntimed}, {kRuns, kRuns}}));
+  EXPECT_EQ(dropped, kRuns - 8192);
+}
+
+}  // namespace
+}  // namespace warptally::cupti
