@@ -152,6 +152,18 @@ TEST_F(Records, ASumWithAnUnknownTermIsUnknown) {
   EXPECT_EQ(kernel["missing"]["gld_efficiency"], "collection_failed");
 }
 
+TEST_F(Records, BytesThatCannotFitTheirSectorsAreNoGlobalBytes) {
+  auto& run = Recording::start(path);
+  for (const double sectors : {4, 0, 3}) run.recorder.submit(run.loading(128, sectors));
+  auto launches = run.all("launch");
+  EXPECT_EQ(launches.at(0)["metrics"]["gld_efficiency"], 100);
+  EXPECT_EQ(launches.at(1)["counters"]["gld_requested_bytes"], 0);
+  EXPECT_EQ(launches.at(1)["missing"]["gld_efficiency"], "no_accesses");
+  EXPECT_EQ(launches.at(2)["counters"]["gld_sectors"], 3);
+  EXPECT_EQ(launches.at(2)["missing"]["gld_requested_bytes"], "generic_pointers");
+  EXPECT_EQ(run.last("kernel")["missing"]["gld_efficiency"], "generic_pointers");
+}
+
 TEST_F(Records, LaunchesThatCouldNotBeMeasuredGiveTheirReasonAndOneNotice) {
   auto& run = Recording::start(path);
   for (const char* symbol : {"broken \xff", "k"}) {
@@ -183,12 +195,12 @@ TEST_F(Records, TextStaysText) {
 
 TEST_F(Records, NumbersKeepEveryDigit) {
   auto& run = Recording::start(path);
-  Launch launch = run.loading(0x1p53, 3);
+  Launch launch = run.loading(0x1p53, 0x3p50);
   launch.start_ns = 1'800'000'000'123'456'789;
   run.recorder.submit(launch);
   EXPECT_EQ(run.last("launch")["start_ns"].dump(), "1800000000123456789");
   EXPECT_EQ(run.last("launch")["counters"]["gld_requested_bytes"].dump(), "9007199254740992");
-  EXPECT_DOUBLE_EQ(run.last("launch")["metrics"]["gld_efficiency"], 100 * 0x1p53 / 96);
+  EXPECT_DOUBLE_EQ(run.last("launch")["metrics"]["gld_efficiency"], 100.0 / 12);
 }
 
 TEST_F(Records, TotalsComeAgainOnlyWhenTheyChangeAndOnlyForTrackedShapes) {
