@@ -130,10 +130,13 @@ const JsonNode& JsonLineParser::parse(std::span<char> line) {
   if (result.Code() == rapidjson::kParseErrorTermination) {
     throw DamagedLine(fmt::format("the line is nested deeper than the limit of {} levels", kDeepest));
   }
+  if (result.Code() == rapidjson::kParseErrorDocumentRootNotSingular) {
+    throw DamagedLine(fmt::format("a newline must follow the record, at column {}", result.Offset() + 1));
+  }
   if (result.IsError()) {
     std::string_view cause = rapidjson::GetParseError_En(result.Code());
     cause.remove_suffix(1);
-    throw DamagedLine(fmt::format("not JSON in UTF-8 at column {} ({})", result.Offset() + 1, cause));
+    throw BrokenJson(fmt::format("not JSON in UTF-8 at column {} ({})", result.Offset() + 1, cause));
   }
   if (stream.Tell() != line.size())
     throw DamagedLine(fmt::format("a zero byte at column {}", stream.Tell() + 1));

@@ -14,6 +14,12 @@ class DamagedLine : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The damage that cutting a line short would cause.
+class BrokenJson : public DamagedLine {
+ public:
+  using DamagedLine::DamagedLine;
+};
+
 // One JSON value. Its members follow it in memory. An accessor of the wrong kind throws DamagedLine.
 struct JsonNode {
   enum Kind : uint8_t { Absent, Null, False, True, Number, String, Array, Object };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -31,8 +32,10 @@ class FileReader {
       const bool may_be_cut = lines_.unterminated() && text.front() == '{' && (!ended_ || !started_);
       try {
         read_record(parser_.parse(*line));
-      } catch (const DamagedLine& damage) {
+      } catch (const BrokenJson& damage) {
         if (!may_be_cut) handle(damage);
+      } catch (const DamagedLine& damage) {
+        handle(damage);
       }
     }
     finish_process();
@@ -50,8 +53,16 @@ class FileReader {
     if (type.empty()) throw DamagedLine("\"type\" is missing");
     if (type == "run") return start_process(record);
     if (!started_) throw DamagedLine("the first record must be of type \"run\"");
-    decoder_.visit(type, record);
+    if (!decoder_.visit(type, record)) skip_type(type);
     ended_ = ended_ || type == "end";
+  }
+
+  // Newer releases add types, but none that is spelt like "Launch".
+  void skip_type(std::string_view type) {
+    const bool plain =
+        type.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string_view::npos;
+    if (plain || std::exchange(odd_type_named_, true)) return;
+    warnings_.push_back(fmt::format("{}: skipped the records of unknown type \"{}\".", place(), type));
   }
 
   void start_process(const JsonNode& record) {
@@ -103,6 +114,7 @@ class FileReader {
   size_t damaged_ = 0;
   bool started_ = false;
   bool ended_ = false;
+  bool odd_type_named_ = false;
 };
 
 Paths files_below(const fs::path& folder) {

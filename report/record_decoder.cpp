@@ -174,26 +174,34 @@ RunRecord RecordDecoder::run(const JsonNode& record) {
   return run;
 }
 
-void RecordDecoder::visit(std::string_view type, const JsonNode& record) {
+bool RecordDecoder::visit(std::string_view type, const JsonNode& record) {
   if (type == "launch") {
     read_launch(record, launch_);
-    return visitor_.on_launch(launch_);
-  }
-  if (type == "kernel") return visitor_.on_kernel(kernel(record));
-  if (type == "shape") return visitor_.on_shape(shape_totals(record));
-  if (type == "transfer") return visitor_.on_transfer(transfer(record));
-  if (type == "call") return visitor_.on_call(call(record));
-  if (type == "range") return visitor_.on_range(range(record));
-  if (type == "copy") return visitor_.on_copy(call_totals(record));
-  if (type == "api") return visitor_.on_api(call_totals(record));
-  if (type == "device") return visitor_.on_device(device(record));
-  if (type == "notice") {
-    return visitor_.on_notice(
-        {std::string(record["code"].string()), std::string(record["message"].string())});
-  }
-  if (type == "end") {
+    visitor_.on_launch(launch_);
+  } else if (type == "kernel") {
+    visitor_.on_kernel(kernel(record));
+  } else if (type == "shape") {
+    visitor_.on_shape(shape_totals(record));
+  } else if (type == "transfer") {
+    visitor_.on_transfer(transfer(record));
+  } else if (type == "call") {
+    visitor_.on_call(call(record));
+  } else if (type == "range") {
+    visitor_.on_range(range(record));
+  } else if (type == "copy") {
+    visitor_.on_copy(call_totals(record));
+  } else if (type == "api") {
+    visitor_.on_api(call_totals(record));
+  } else if (type == "device") {
+    visitor_.on_device(device(record));
+  } else if (type == "notice") {
+    visitor_.on_notice({std::string(record["code"].string()), std::string(record["message"].string())});
+  } else if (type == "end") {
     visitor_.on_end({record["launches"].count(), record["dropped"].count(), value(record, "wall_ns")});
+  } else {
+    return false;
   }
+  return true;
 }
 
 }  // namespace warptally::report

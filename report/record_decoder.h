@@ -11,8 +11,8 @@ class RecordDecoder {
   explicit RecordDecoder(RecordVisitor& visitor) : visitor_(visitor) {}
 
   static RunRecord run(const JsonNode& record);
-  // Any record but `run`. Unknown types are skipped.
-  void visit(std::string_view type, const JsonNode& record);
+  // Any record but `run`. Returns whether the type is known.
+  bool visit(std::string_view type, const JsonNode& record);
 
  private:
   RecordVisitor& visitor_;

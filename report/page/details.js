@@ -14,20 +14,28 @@ function fact(row, figure, ...remarks) {
     element("dd", {}, element("b", {}, figureElement(row, figure)), unit, ...notes.map(hint)));
 }
 
+const processesOf = (row) => plural(row.processes, "process", "processes");
+
+function metricFact(row, metric) {
+  return fact(row, metric, spreadText(row, metric.key, metric.format, "launches"),
+    spreadText(row, `${metric.key}_process`, metric.format, processesOf(row)));
+}
+
 function facts(row) {
-  const processes = plural(row.processes, "process", "processes");
   const basis = (count, what) => `${formats.number(count)} of ${plural(row.launches, "launch", "launches")} ${what}`;
-  const metricFact = (metric) => fact(row, metric, spreadText(row, metric.key, metric.format, "launches"),
-    spreadText(row, `${metric.key}_process`, metric.format, processes));
   return element("dl", { className: "facts" },
-    ...efficiencies.map(metricFact),
+    ...efficiencies.map((metric) => metricFact(row, metric)),
     isKnown(figures.wasted) && fact(row, figures.wasted, `of ${figureText(row, figures.moved)} moved`, basis(row.measured, "measured")),
     fact(row, figures.time, `${figureText(row, figures.share)} of the kernels' time`, basis(row.timed, "timed"),
-      spreadText(row, "estimated_total_ns_process", formats.time, processes)),
+      spreadText(row, "estimated_total_ns_process", formats.time, processesOf(row))),
     row.mean_ns !== null && fact(row, { ...figures.mean, title: "One launch on the GPU" },
       spreadText({ ns_min: row.min_ns, ns_max: row.max_ns }, "ns", formats.time, "launches")),
-    row.mean_host_ns !== null && fact(row, { key: "mean_host_ns", title: "One launch call on the host", format: formats.time }),
-    ...metrics.filter((metric) => !metric.efficiency && !metric.pipeline).map(metricFact));
+    row.mean_host_ns !== null && fact(row, { key: "mean_host_ns", title: "One launch call on the host", format: formats.time }));
+}
+
+function otherMetrics(row) {
+  const others = metrics.filter((metric) => !metric.efficiency && !metric.pipeline);
+  return others.length ? [element("dl", { className: "facts" }, ...others.map((metric) => metricFact(row, metric)))] : [];
 }
 
 function pipelineBars(row) {
@@ -58,7 +66,8 @@ function showDetails(entry) {
   const { row, name, labels, lines } = entry;
   const part = (title, items) => (items.length ? [element("h3", {}, title), ...items] : []);
   byId("details").replaceChildren(element("h2", {}, `${name} ${labels}`.trim()), element("code", { className: "signature" }, row.demangled), facts(row),
-    ...part("Source lines", lines.slice(0, MOST_LINES_OF_A_ROW).map(lineSummary)), ...part("Pipelines: how busy each was", pipelineBars(row)));
+    ...part("Pipelines: how busy each was", pipelineBars(row)), ...part("Other metrics, for one launch", otherMetrics(row)),
+    ...part("Source lines", lines.slice(0, MOST_LINES_OF_A_ROW).map(lineSummary)));
 }
 
 function showLines(shown, onPick) {

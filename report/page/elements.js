@@ -56,7 +56,8 @@ const efficiencies = metrics.filter((metric) => metric.efficiency);
 
 const isKnown = (figure) => data.rows.some((row) => row[figure.key] !== null);
 const figureText = (row, figure) => (row[figure.key] === null ? "–" : (figure.mark?.(row) ?? "") + figure.format(row[figure.key]));
-const whyUnknown = (row, figure) => (data.reasons[row.missing[figure.key]] ?? "").replaceAll("`", "");
+const explanation = (reason) => data.reasons[reason].replaceAll("`", "");
+const whyUnknown = (row, figure) => explanation(row.missing[figure.key]);
 const gradeOf = (efficiency) => (efficiency < 50 ? "--bad" : efficiency < 80 ? "--poor" : "--good");
 
 function meter(percent, colour) {

@@ -57,13 +57,15 @@ class Sweep {
     const [low, high] = extent([0, ...curves.flatMap(({ rows }) => rows.map((row) => row[figure.key] ?? 0))]);
     const { pen, x, y } = drawFrame(canvas, Sweep.parameterAxis(parameter), linearAxis(figure.title, figure.format, low, figure.efficiency ? 100 : high));
     curves.forEach(({ rows }, index) => {
-      Object.assign(pen, { strokeStyle: Sweep.COLOURS[index], fillStyle: Sweep.COLOURS[index], lineWidth: 2 });
+      // Each curve is thinner than the one before, so that equal curves all show.
+      const lineWidth = 1.5 + (2.5 * (curves.length - 1 - index)) / curves.length;
+      Object.assign(pen, { strokeStyle: Sweep.COLOURS[index], fillStyle: Sweep.COLOURS[index], lineWidth });
       const points = rows.filter((row) => row[figure.key] !== null).map((row) => [x(Number(row[parameter])), y(row[figure.key])]);
       pen.beginPath();
       for (const point of points) pen.lineTo(...point);
       pen.stroke();
       for (const point of points) {
-        circle(pen, ...point, 3.5);
+        circle(pen, ...point, 2 * lineWidth);
         pen.fill();
       }
     });

@@ -1,3 +1,10 @@
+// Where a name does not fit, the function gives way before the arguments that tell its instances apart.
+function nameElement({ name }) {
+  const split = name.includes("<") ? name.indexOf("<") : name.length;
+  const parts = [name.slice(0, split), name.slice(split)].filter(Boolean);
+  return element("div", { title: name }, ...parts.map((part) => element("span", {}, part)));
+}
+
 // The sortable table. Only the rows in view are elements, so its cost does not grow with their number.
 class RowTable {
   static ROW_HEIGHT = 30;
@@ -31,7 +38,7 @@ class RowTable {
       ...[figures.wasted].filter(isKnown),
     ];
     return [
-      { title: "Name", text: true, value: (entry) => entry.name, className: "text name" },
+      { title: "Name", text: true, className: "text name", value: (entry) => entry.name, cell: nameElement },
       ...data.labels.map((key) => ({
         title: key, text: true, width: 96, className: "text",
         value: ({ row }) => (Sweep.isNumber(row[key]) ? Number(row[key]) : row[key]),
@@ -54,15 +61,22 @@ class RowTable {
   }
 
   footnotes() {
-    const notes = new Set();
-    for (const { figure } of this.columns.filter((column) => column.figure && column.figure !== figures.share)) {
+    const [marks, titles] = [new Set(), new Map()];
+    for (const { figure } of this.columns.filter((column) => column.figure)) {
       for (const { row } of this.shown) {
-        if (row[figure.key] === null) notes.add(`– ${figure === figures.mean ? "Time" : figure.title}: ${whyUnknown(row, figure)}`);
-        else if (figure.mark?.(row) === "~") notes.add("~ Scaled from the sampled launches to all of them.");
-        else if (figure.mark?.(row) === ">") notes.add("> At least: some launches have no figure and are left out.");
+        if (row[figure.key] === null) {
+          const reason = row.missing[figure.key];
+          titles.set(reason, (titles.get(reason) ?? new Set()).add(figure.title));
+        } else {
+          marks.add(figure.mark?.(row));
+        }
       }
     }
-    return [...notes].sort();
+    return [
+      ...(marks.has("~") ? ["~ Scaled from the sampled launches to all of them."] : []),
+      ...(marks.has(">") ? ["> At least: some launches have no figure and are left out."] : []),
+      ...[...titles].map(([reason, columns]) => `– ${[...columns].join(", ")}: ${explanation(reason)}`),
+    ];
   }
 
   // The first click puts the worst on top.
@@ -118,8 +132,7 @@ class RowTable {
   }
 
   rowElement(entry) {
-    const cells = this.columns.map((column) => element("td", { className: column.className ?? "" }, (column.cell ?? column.value)(entry)));
-    cells[0].title = entry.name;
+    const cells = this.columns.map((column) => element("td", { className: column.className ?? "" }, column.cell(entry)));
     return element("tr", { className: entry === this.picked ? "row picked" : "row", onclick: () => this.onPick(entry) }, ...cells);
   }
 }

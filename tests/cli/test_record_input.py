@@ -101,6 +101,16 @@ def test_a_line_past_the_limit_is_refused_and_a_huge_name_is_not(file):
     )
 
 
+def test_a_type_that_no_release_would_write_is_named(file):
+    insert_line(file, 2, b'{"type":"Launch"}')
+    assert f'{file}:2: skipped the records of unknown type "Launch"' in warptally("report", file).stderr
+
+
+def test_lines_that_end_in_carriage_returns_alone_are_refused(file):
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r"))
+    assert "a newline must follow" in warptally("report", file, status=2).stderr
+
+
 def test_a_newer_schema_is_refused_by_name(file):
     assert "has schema 2" in warptally("report", write(file, schema=2), "--skip-damaged", status=2).stderr
 
