@@ -16,8 +16,6 @@
 namespace warptally::report {
 namespace {
 
-constexpr JsonNode kAbsent;
-
 class NodeWriter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeWriter> {
  public:
   explicit NodeWriter(std::vector<JsonNode>& nodes) : nodes_(nodes) {}
@@ -37,10 +35,7 @@ class NodeWriter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeWr
 
  private:
   bool add(JsonNode::Kind kind, std::string_view text = {}) {
-    auto& node = nodes_.emplace_back();
-    node.key = key_;
-    node.text = text;
-    node.kind = kind;
+    nodes_.push_back({key_, text, 1, kind});
     return true;
   }
   bool open(JsonNode::Kind kind) {
@@ -84,12 +79,7 @@ const JsonNode& JsonNode::operator[](std::string_view name) const {
   for (const auto& member : members()) {
     if (member.key == name) return member;
   }
-  return kAbsent;
-}
-
-std::string_view JsonNode::string() const {
-  if (given() && kind != String) refuse("a string");
-  return text;
+  return kAbsentNode;
 }
 
 double JsonNode::number() const {
@@ -117,7 +107,8 @@ void JsonNode::refuse(const char* expected) const {
                                 : fmt::format("\"{}\" must be {}", key, expected));
 }
 
-const JsonNode& JsonLineParser::parse(std::span<char> line) {
+// Left to itself, the compiler makes a call of each token, which takes half as long again.
+[[gnu::flatten]] const JsonNode& JsonLineParser::parse(std::span<char> line) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   nodes_.clear();
   NodeWriter writer(nodes_);

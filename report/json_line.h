@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <stdexcept>
 #include <string_view>
@@ -46,7 +48,10 @@ struct JsonNode {
   Members members() const { return below(Object, "an object"); }
   Members elements() const { return below(Array, "an array"); }
   const JsonNode& operator[](std::string_view name) const;
-  std::string_view string() const;
+  std::string_view string() const {
+    if (given() && kind != String) refuse("a string");
+    return text;
+  }
   double number() const;
   uint64_t count() const;
   bool boolean() const;
@@ -57,6 +62,37 @@ struct JsonNode {
     if (given() && kind != wanted) refuse(expected);
     return {{this + 1}, {this + extent}};
   }
+};
+
+inline constexpr JsonNode kAbsentNode;
+
+// An object's members by name in one step, for the records that come by the million.
+class JsonFields {
+ public:
+  explicit JsonFields(const JsonNode& object) : object_(object) {
+    for (const auto& member : object.members()) {
+      auto& slot = slots_[slot_of(member.key)];
+      if (slot == nullptr) slot = &member;
+    }
+  }
+
+  // Inlined, a literal's slot and comparison are worked out by the compiler.
+  [[gnu::always_inline]] const JsonNode& operator[](std::string_view name) const {
+    const auto* member = slots_[slot_of(name)];
+    if (member == nullptr) return kAbsentNode;
+    const bool same =
+        member->key.size() == name.size() && std::memcmp(member->key.data(), name.data(), name.size()) == 0;
+    return same ? *member : object_[name];
+  }
+
+ private:
+  static constexpr size_t kSlots = 64;
+  static constexpr size_t slot_of(std::string_view name) {
+    return name.empty() ? 0 : (name.size() * 11 + name.front() * 2 + name.back()) % kSlots;
+  }
+
+  const JsonNode& object_;
+  std::array<const JsonNode*, kSlots> slots_{};
 };
 
 class JsonLineParser {

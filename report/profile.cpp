@@ -6,7 +6,6 @@
 #include <set>
 
 #include "report/kernel_tally.h"
-#include "report/reasons.h"
 
 namespace warptally::report {
 namespace {
@@ -30,11 +29,17 @@ struct Scope {
 };
 
 struct ProcessTally {
-  std::unordered_map<size_t, KernelTally> kernels;
+  std::vector<std::unique_ptr<KernelTally>> kernels;  // by index; null for those of other processes
   size_t shapes = 0;
   std::map<GroupKey, Tally> in_ranges;
   std::map<std::string, RangeRecord> ranges;
   std::map<std::string, CallTotals> copies, api;
+
+  KernelTally& kernel(size_t index) {
+    if (index >= kernels.size()) kernels.resize(index + 1);
+    if (!kernels[index]) kernels[index] = std::make_unique<KernelTally>();
+    return *kernels[index];
+  }
 };
 
 void add_totals(CallTotals& sum, const CallTotals& more) {
@@ -85,16 +90,16 @@ class ProfileBuilder : public RecordVisitor {
   }
 
   void on_kernel(const KernelRecord& record) override {
-    process_.kernels[kernel_index(record.names)].set_totals(record, profile_.book);
+    process_.kernel(kernel_index(record.names)).set_totals(record, profile_.book);
   }
 
   void on_shape(const ShapeRecord& record) override {
-    process_.kernels[kernel_index({{}, {}, record.mangled})].set_totals(record);
+    process_.kernel(kernel_index({{}, {}, record.mangled})).set_totals(record);
   }
 
   void on_launch(const LaunchRecord& launch) override {
     const size_t index = kernel_index(launch.names);
-    auto& kernel = process_.kernels[index];
+    auto& kernel = process_.kernel(index);
     const size_t shapes = kernel.shapes();
     add_launch(launch, profile_.book,
                kernel.recorded(launch.shape, grouping_.shape || process_.shapes < kMostShapes));
@@ -165,7 +170,9 @@ class ProfileBuilder : public RecordVisitor {
       groups[key].add(tally);
     };
     std::set<size_t> thinned;
-    for (const auto& [index, kernel] : process_.kernels) {
+    for (size_t index = 0; index < process_.kernels.size(); ++index) {
+      if (!process_.kernels[index]) continue;
+      const auto& kernel = *process_.kernels[index];
       const auto total = kernel.total(profile_.book);
       scope.kernels_ns += total.time_ns.total;
       if (by_launch_records_) {

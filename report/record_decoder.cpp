@@ -9,7 +9,8 @@
 namespace warptally::report {
 namespace {
 
-const JsonNode& required(const JsonNode& record, std::string_view key) {
+template <typename Object>
+const JsonNode& required(const Object& record, std::string_view key) {
   const auto& field = record[key];
   if (!field.given()) throw DamagedLine(fmt::format("\"{}\" is missing", key));
   return field;
@@ -50,9 +51,13 @@ std::array<uint64_t, 3> dimensions(const JsonNode& array) {
   return sizes;
 }
 
-Shape shape(const JsonNode& record) { return {dimensions(record["grid"]), dimensions(record["block"])}; }
+template <typename Object>
+Shape shape(const Object& record) {
+  return {dimensions(record["grid"]), dimensions(record["block"])};
+}
 
-Names names(const JsonNode& record) {
+template <typename Object>
+Names names(const Object& record) {
   Names all{required(record, "kernel").string(), record["demangled"].string(), record["mangled"].string()};
   if (all.demangled.empty()) all.demangled = all.kernel;
   if (all.mangled.empty()) all.mangled = all.demangled;
@@ -78,7 +83,7 @@ LineEntry line_entry(const JsonNode& entry) {
           .requests = entry["requests"].number()};
 }
 
-void read_launch(const JsonNode& record, LaunchRecord& launch) {
+void read_launch(const JsonFields& record, LaunchRecord& launch) {
   const auto& missing = record["missing"];
   launch.id = record["id"].count();
   launch.names = names(record);
@@ -176,7 +181,7 @@ RunRecord RecordDecoder::run(const JsonNode& record) {
 
 bool RecordDecoder::visit(std::string_view type, const JsonNode& record) {
   if (type == "launch") {
-    read_launch(record, launch_);
+    read_launch(JsonFields(record), launch_);
     visitor_.on_launch(launch_);
   } else if (type == "kernel") {
     visitor_.on_kernel(kernel(record));
