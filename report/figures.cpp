@@ -14,7 +14,7 @@ const char* why_untimed(const Tally& tally) {
 
 const char* why_uncounted(const Tally& tally) {
   if (tally.measured == 0) return tally.unmeasured != nullptr ? tally.unmeasured : "not_sampled";
-  const char* stated = peek(tally.counters, 0).missing;
+  const char* stated = why_traffic_is_unknown(tally);
   return stated != nullptr ? stated : "not_recorded";
 }
 

@@ -93,8 +93,9 @@ void KernelTally::add_unrecorded(const Tally& seen, MetricBook& book, Tally& res
   if (unseen == 0) return;
   std::vector<NamedValue> counters;
   for (size_t i = 0; i < totals.counters.size(); ++i) {
-    if (totals.counters[i].count == 0) continue;
-    counters.push_back({book.counters()[i], {totals.counters[i].sum - peek(seen.counters, i).sum}});
+    const auto& all = totals.counters[i];
+    if (all.count == 0 && all.missing == nullptr) continue;
+    counters.push_back({book.counters()[i], {all.sum - peek(seen.counters, i).sum, all.missing}});
   }
   rest.measured += unseen;
   book.add_counters(counters, unseen, rest);

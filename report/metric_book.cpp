@@ -14,19 +14,30 @@ constexpr std::array<std::string_view, 6> kTrafficCounters = {"gld_requested_byt
                                                               "gst_requested_bytes",   "gst_sectors",
                                                               "async_requested_bytes", "async_sectors"};
 
+const char* why_unknown(const Tally& tally, std::initializer_list<Access> accesses) {
+  for (const size_t access : accesses) {
+    for (const size_t counter : {access, access + 1}) {
+      const char* reason = peek(tally.counters, counter).missing;
+      if (reason != nullptr && std::string_view(reason) != "not_on_chip") return reason;
+    }
+  }
+  return nullptr;
+}
+
 Value efficiency(const Tally& tally, std::initializer_list<Access> accesses) {
   double requested = 0, sectors = 0;
   for (const auto access : accesses) {
     requested += peek(tally.counters, access).sum;
     sectors += peek(tally.counters, access + 1).sum;
   }
+  if (const char* reason = why_unknown(tally, accesses)) return unknown(reason);
   if (sectors == 0) return unknown("no_accesses");
   return {100 * requested / (kSectorBytes * sectors)};
 }
 
 bool counted(const Tally& tally, Access access) {
-  const uint64_t launches = peek(tally.counters, access).count;
-  return launches != 0 && launches == peek(tally.counters, access + 1).count;
+  const auto named = [](const Samples& counter) { return counter.count != 0 || counter.missing != nullptr; };
+  return named(peek(tally.counters, access)) && named(peek(tally.counters, access + 1));
 }
 
 std::optional<Formula> parse_if_understood(const std::string& formula) {
@@ -38,6 +49,10 @@ std::optional<Formula> parse_if_understood(const std::string& formula) {
 }
 
 }  // namespace
+
+const char* why_traffic_is_unknown(const Tally& tally) {
+  return why_unknown(tally, {Load, Store, AsyncCopy});
+}
 
 MetricBook::MetricBook() {
   for (const auto name : kTrafficCounters) counters_.add(name);
@@ -70,18 +85,19 @@ void MetricBook::add_counters(std::span<const NamedValue> counters, uint64_t lau
     guess = index + 1;
     auto& samples = slot(tally.counters, index);
     launches == 1 ? samples.add(value) : samples.add_sum(value, launches);
-    if (index < traffic.size() && known(value)) traffic[index] = &value;
+    if (index < traffic.size() && !lacks(value, "not_on_chip")) traffic[index] = &value;
   }
   double requested = 0, moved = 0;
   bool any = false;
   for (const auto access : {Load, Store, AsyncCopy}) {
     if (traffic[access] == nullptr || traffic[access + 1] == nullptr) continue;
+    has_traffic_ = true;
+    if (!known(*traffic[access]) || !known(*traffic[access + 1])) return;
     requested += traffic[access]->number;
     moved += kSectorBytes * traffic[access + 1]->number;
     any = true;
   }
   if (!any) return;
-  has_traffic_ = true;
   tally.wasted_bytes.add_sample(moved - requested, launches);
   tally.moved_bytes.add_sample(moved, launches);
 }
@@ -91,7 +107,9 @@ Value MetricBook::derive(size_t metric, const Tally& tally) const {
   if (formula) {
     std::vector<Value> operands;
     for (const auto& name : formula->names()) {
-      operands.push_back(peek(tally.counters, counters_.find(name).value_or(counters().size())).mean());
+      // Means over different launches would not belong in one ratio.
+      const auto& counter = peek(tally.counters, counters_.find(name).value_or(counters().size()));
+      operands.push_back(counter.missing != nullptr ? unknown(counter.missing) : counter.mean());
     }
     if (const auto result = formula->evaluate(operands); !lacks(result, "not_recorded")) return result;
   }

@@ -13,6 +13,9 @@ namespace warptally::report {
 inline constexpr std::string_view kLoadEfficiency = "gld_efficiency";
 inline constexpr std::string_view kStoreEfficiency = "gst_efficiency";
 
+// The reason of a counter that wasted bytes need, if one was unknown in some launch.
+const char* why_traffic_is_unknown(const Tally& tally);
+
 // The counters and metrics that the records name, and how to derive a metric for a set of launches.
 class MetricBook {
  public:

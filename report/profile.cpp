@@ -207,7 +207,7 @@ class ProfileBuilder : public RecordVisitor {
       if (range.launches < tally.launches) continue;
       tally.launches = range.launches;
       tally.launches_missing = false;
-      if (range.timing.timed > tally.timing.timed) tally.timing = {range.timing.timed, range.timing.total_ns};
+      if (range.timing.timed > tally.timing.timed) tally.timing = range.timing;
       tally.time_ns = {};
       tally.time_ns.add_sample(tally.timing.total_ns, tally.timing.timed);
       tally.time_ns.extend_to(tally.launches);

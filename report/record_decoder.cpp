@@ -66,8 +66,12 @@ Names names(const Object& record) {
 
 Timing timing(const JsonNode& record, uint64_t calls) {
   if (!record["total_ns"].given()) return {};
-  return {optional_count(record["timed"]).value_or(calls), record["total_ns"].number(),
-          record["min_ns"].number(), record["max_ns"].number()};
+  Timing times{optional_count(record["timed"]).value_or(calls), record["total_ns"].number()};
+  if (record["min_ns"].given() && record["max_ns"].given()) {
+    times.min_ns = record["min_ns"].number();
+    times.max_ns = record["max_ns"].number();
+  }
+  return times;
 }
 
 LineEntry line_entry(const JsonNode& entry) {

@@ -114,7 +114,7 @@ struct RangeRecord {
   std::string name;
   uint64_t calls = 0, launches = 0;
   double cpu_ns = 0;
-  Timing timing;  // without minimum and maximum
+  Timing timing;
 };
 
 // A `copy` or an `api` record.

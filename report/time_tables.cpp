@@ -173,12 +173,8 @@ Table time_data(const Profile& profile, size_t top) {
   add(builder, number("timed"), [](const Tally& tally) { return tally.timing.timed; });
   add(builder, number("total_ns"), timed_total);
   add(builder, number("mean_ns"), mean_time);
-  builder.add(number("min_ns"), [](const Activity& activity) {
-    return activity.range != nullptr ? Cell() : shortest_time(activity.row.tally);
-  });
-  builder.add(number("max_ns"), [](const Activity& activity) {
-    return activity.range != nullptr ? Cell() : longest_time(activity.row.tally);
-  });
+  add(builder, number("min_ns"), shortest_time);
+  add(builder, number("max_ns"), longest_time);
   builder.add(number("mean_host_ns"), [](const Activity& activity) {
     return activity.is_kernel() ? mean_host_time(activity.row.tally) : Cell();
   });

@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import random
+import re
 
 import pytest
+from support import SOURCE
 from support.record_files import (
     END,
     device,
@@ -137,6 +139,38 @@ def test_a_metric_is_its_formula_over_the_counters_means(tmp_path):
     assert rows(tmp_path)[0]["m"] == 2, "where formulas differ, the launches' own values are averaged"
 
 
+@pytest.mark.parametrize("formula", ["", "100 * gld_requested_bytes / (32 * gld_sectors)"])
+def test_an_unknown_counter_makes_its_ratio_and_the_wasted_bytes_unknown(file, formula):
+    def spoilt(kernel):
+        launch = measured(kernel, 100, 50)
+        launch["counters"]["gld_requested_bytes"] = launch["metrics"]["gld_efficiency"] = None
+        launch["missing"] |= dict.fromkeys(["gld_requested_bytes", "gld_efficiency"], "generic_pointers")
+        return launch
+
+    write(
+        file,
+        device(("gld_efficiency", "percent", "", formula)),
+        spoilt("all"),
+        spoilt("one"),
+        measured("one", 50, 50),
+    )
+    found = rows(file, "--sort", "name")
+    assert fields(found, "gld_efficiency", "gst_efficiency", "wasted_bytes") == [
+        (None, 50, None),
+        (None, 50, 32000),
+    ]
+    assert found[0]["missing"]["wasted_bytes"] == found[1]["missing"]["gld_efficiency"] == "generic_pointers"
+
+
+def test_every_documented_reason_is_explained(file):
+    table = (SOURCE / "docs/records.md").read_text().split("## Reasons")[1]
+    reasons = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE)))
+    write(file, *(unmeasurable(f"k{i}", reason) for i, reason in enumerate([*reasons, "from_the_future"])))
+    output = prose(warptally("report", file, "--top", "0").stdout)
+    assert "graph_node" in reasons
+    assert re.findall(r"Store%: (\w+)\.", output) == ["from_the_future"]
+
+
 def test_unknowns_are_dashes_with_their_remedy(file):
     write(file, measured("once", 50, 50), unmeasurable("node", "graph_node"))
     output = warptally("report", file).stdout
@@ -265,7 +299,7 @@ def test_time_tables_set_the_gpu_beside_the_host(file):
     output = prose(warptally("report", file, "--time").stdout)
     for part in (
         "Time(%) Time Calls (host) Calls (device) Avg Min Max Name 75.0 3.00 ms 3 - 1.00 ms",
-        "CUPTI cannot see",
+        "- Calls (device):",
         "100.0 900 ns 2 450 ns 400 ns 500 ns cudaMalloc",
         "GPU 3.00 ms, host in launch calls 12.0 us, wall time 2.00 s",
         "1 20.0 us 3 3.00 ms solve",
