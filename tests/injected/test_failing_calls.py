@@ -51,13 +51,16 @@ def check(run, name, native, healthy):
 def test_any_failing_call_leaves_the_program_alone_and_is_named(host, engine, sample, shard):
     options = {"sample": sample, "trace": True} | ({"lines": True} if engine == "instrument" else {})
     native, healthy = host.native(SCRIPT), host.profile(SCRIPT, **options)
-    faults = {}
+    faults, named = {}, set()
     for name, rule in list(failures(host, **options))[shard::SHARDS]:
         try:
-            check(host.profile(SCRIPT, env={"FAKE_FAIL": rule}, **options), name, native, healthy)
+            run = host.profile(SCRIPT, env={"FAKE_FAIL": rule}, **options)
+            check(run, name, native, healthy)
+            named |= {name} if name in run.stderr else set()
         except (AssertionError, KeyError, ValueError) as error:
             faults[rule] = repr(error)[:300]
     assert not faults, "\n".join(f"{rule}: {fault}" for rule, fault in faults.items())
+    assert len(named) > 10, "the failures did not happen"
 
 
 def test_counters_that_fail_midway_keep_what_was_measured_and_timing_goes_on(counters):
@@ -74,3 +77,12 @@ def test_a_profiler_that_was_half_started_is_disabled(counters, call):
     counters.run("launch a; launch b; sync; _exit 0", env=env)
     made = log.read_text().splitlines()
     assert made.count("cuptiRangeProfilerEnable 0") == made.count("cuptiRangeProfilerDisable 0") == 1
+
+
+@pytest.mark.parametrize("sample", ["auto", "all"])
+def test_after_a_fatal_error_of_cupti_the_program_and_its_other_threads_run_on(counters, sample):
+    script = "launch a; launch fatal; thread; launch c; end; join"
+    run = counters.run(script, env={"FAKE_FATAL": "fatal"}, sample=sample)
+    assert "the fake gave up" in run.told("collection_failed")
+    assert run.records.kernels["a"]["launches"] == 1
+    assert run.records[-1]["type"] == "end"

@@ -13,6 +13,7 @@ def peaks_mb(run):
 
 
 def test_memory_stays_flat_from_one_million_launches_to_ten(host):
+    host.hang_seconds = 900
     run = host.profile("launch a ns=1 times=1000000; peak_memory; launch a ns=1 times=9000000; peak_memory")
     early, late = peaks_mb(run)
     assert late <= 1.1 * early

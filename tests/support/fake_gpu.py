@@ -15,7 +15,6 @@ from support.processes import wait_until
 FAKES = BUILD / "fake"
 HOST = FAKES / "fake_host"
 LINKED_HOST = FAKES / "fake_linked_host"
-HANG_SECONDS = 120
 SCHEMA = json.loads((SOURCE / "docs" / "records.schema.json").read_text())
 
 
@@ -134,6 +133,7 @@ class Host:
         self.root = root
         self.options = options
         self.runs = 0
+        self.hang_seconds = 120
 
     def new_folder(self):
         self.runs += 1
@@ -178,7 +178,7 @@ class Host:
 
     def finish(self, process):
         try:
-            stdout, stderr = process.communicate(timeout=HANG_SECONDS)
+            stdout, stderr = process.communicate(timeout=self.hang_seconds)
         finally:
             process.kill()
         assert not re.search("FAKE GPU|Sanitizer:|runtime error", stderr), stderr

@@ -2,6 +2,7 @@
 //
 //   FAKE_CUPTI_VERSION=N   what cuptiGetVersion says
 //   FAKE_SUBSCRIBER=NAME   a tool that subscribed before the process started
+//   FAKE_FATAL=KERNEL      CUPTI meets a fatal error when this kernel is launched
 
 #include <cupti.h>
 
@@ -17,6 +18,7 @@ struct Subscriber : Observer {
   CUpti_CallbackFunc callback = nullptr;
   void* user_data = nullptr;
   std::string name{setting("FAKE_SUBSCRIBER")};
+  std::string fatal_kernel{setting("FAKE_FATAL")};
   Subscription enabled;
 
   CUpti_SubscriberHandle handle() { return reinterpret_cast<CUpti_SubscriberHandle>(this); }
@@ -44,6 +46,15 @@ struct Subscriber : Observer {
     send(domain, call.id, &data);
   }
 
+  void on_submitting(Task& task, const Stream&) override {
+    if (!task.function || task.function->name != fatal_kernel) return;
+    CUpti_StateData data{};
+    data.notification = {CUPTI_ERROR_UNKNOWN, "the fake gave up"};
+    send(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &data);
+    enabled = {};
+    finalize_activity();
+  }
+
   void on_change(Change change, const Context& context, const Module* module) override {
     constexpr CUpti_CallbackIdResource kIds[] = {
         CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
@@ -56,14 +67,6 @@ struct Subscriber : Observer {
     const CUpti_ResourceData data{.context = context.handle,
                                   .resourceDescriptor = module != nullptr ? &loaded : nullptr};
     send(CUPTI_CB_DOMAIN_RESOURCE, kIds[static_cast<int>(change)], &data);
-  }
-
-  void on_synchronized(const Context& context, const Stream* stream) override {
-    const CUpti_SynchronizeData data{context.handle, stream != nullptr ? stream->handle : nullptr};
-    send(CUPTI_CB_DOMAIN_SYNCHRONIZE,
-         stream != nullptr ? CUPTI_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED
-                           : CUPTI_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED,
-         &data);
   }
 };
 
@@ -101,8 +104,6 @@ uint32_t ids_in(CUpti_CallbackDomain domain) {
       return CUPTI_RUNTIME_TRACE_CBID_SIZE;
     case CUPTI_CB_DOMAIN_RESOURCE:
       return CUPTI_CBID_RESOURCE_SIZE;
-    case CUPTI_CB_DOMAIN_SYNCHRONIZE:
-      return CUPTI_CBID_SYNCHRONIZE_SIZE;
     case CUPTI_CB_DOMAIN_STATE:
       return CUPTI_CBID_STATE_SIZE;
     default:

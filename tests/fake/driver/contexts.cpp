@@ -45,7 +45,6 @@ void destroy(const std::shared_ptr<Context>& context) {
 void synchronize(const std::shared_ptr<Context>& context) {
   wait_for(marks_of(*context), "cuCtxSynchronize");
   require_healthy(*context);
-  notify(&Observer::on_synchronized, *context, nullptr);
 }
 
 }  // namespace
@@ -86,12 +85,6 @@ CUresult cuCtxDestroy_v2(CUcontext handle) {
   };
 }
 
-CUresult cuCtxGetCurrent(CUcontext* handle) {
-  return DRIVER_CALL(cuCtxGetCurrent, handle) {
-    *handle = context_stack().empty() ? nullptr : context_stack().back();
-  };
-}
-
 CUresult cuCtxSetCurrent(CUcontext handle) {
   return DRIVER_CALL(cuCtxSetCurrent, handle) {
     if (handle != nullptr) context_at(handle);
@@ -114,12 +107,6 @@ CUresult cuCtxPopCurrent_v2(CUcontext* handle) {
 
 CUresult cuCtxGetDevice(CUdevice* device) {
   return DRIVER_CALL(cuCtxGetDevice, device) { *device = current_context()->device; };
-}
-
-CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
-  return DRIVER_CALL(cuCtxGetId, handle, id) {
-    *id = (handle != nullptr ? context_at(handle) : current_context())->id;
-  };
 }
 
 CUresult cuCtxSynchronize() {

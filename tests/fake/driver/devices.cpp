@@ -85,8 +85,6 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
   return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }
-
 CUresult cuDeviceGetCount(int* count) {
   return DRIVER_CALL(cuDeviceGetCount, count) { *count = device_count(); };
 }

@@ -34,7 +34,6 @@ void run(CUgraphExec handle, CUstream stream_handle, bool upload) {
   const auto executable = executable_at(handle);
   const auto stream = stream_of(stream_handle);
   require_healthy(*stream->context);
-  notify(&Observer::on_graph, GraphChange{GraphStep::kLaunching, nullptr, handle, stream.get(), upload});
   for (Task task : executable->tasks) {
     const Module* module = task.function ? task.function->module.get() : nullptr;
     if (module != nullptr && module->patched && !executable->patched_at_instantiation.contains(module)) {
@@ -43,7 +42,6 @@ void run(CUgraphExec handle, CUstream stream_handle, bool upload) {
     task.upload = upload;
     submit(std::move(task), stream);
   }
-  notify(&Observer::on_graph, GraphChange{GraphStep::kLaunched, nullptr, handle, stream.get(), upload});
 }
 
 }  // namespace
@@ -110,17 +108,14 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* handle, CUgraph graph, unsigne
     const auto source = graph_at(graph);
     const auto executable = machine().executables.create();
     executable->id = ++machine().last_id;
-    notify(&Observer::on_graph, GraphChange{GraphStep::kCreating, graph, executable->handle});
     flatten(*source, *executable);
     *handle = executable->handle;
-    notify(&Observer::on_graph, GraphChange{GraphStep::kCreated, graph, executable->handle});
   };
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec handle) {
   return DRIVER_CALL(cuGraphExecDestroy, handle) {
-    notify(&Observer::on_graph, GraphChange{GraphStep::kDestroying, nullptr, executable_at(handle)->handle});
-    machine().executables.erase(handle);
+    machine().executables.erase(executable_at(handle)->handle);
   };
 }
 

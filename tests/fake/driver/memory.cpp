@@ -24,15 +24,6 @@ CUdeviceptr allocate(size_t size, CUdeviceptr tag) {
   return address;
 }
 
-void release(CUdeviceptr address) {
-  require(machine().allocations.contains(address), CUDA_ERROR_INVALID_VALUE);
-  refuse_during_capture();
-  const auto context = machine().allocations.at(address).context;
-  wait_for(marks_of(*context), "freeing memory");
-  machine().allocations.erase(address);
-  require_healthy(*context);
-}
-
 void transfer(Task::Kind kind, size_t size, CUstream handle, const std::function<void()>& effect) {
   Task task{.kind = kind, .bytes = size, .work = {.duration_ns = kCopyNs}};
   task.effects.emplace_back([effect](const Task&) { effect(); });
@@ -65,18 +56,10 @@ CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
   return DRIVER_CALL(cuMemAlloc_v2, address, size) { *address = allocate(size, kDeviceBit); };
 }
 
-CUresult cuMemFree_v2(CUdeviceptr address) {
-  return DRIVER_CALL(cuMemFree_v2, address) { release(address); };
-}
-
 CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned int flags) {
   return DRIVER_CALL(cuMemHostAlloc, pointer, size, flags) {
     *pointer = reinterpret_cast<void*>(allocate(size, 0));
   };
-}
-
-CUresult cuMemFreeHost(void* pointer) {
-  return DRIVER_CALL(cuMemFreeHost, pointer) { release(reinterpret_cast<CUdeviceptr>(pointer)); };
 }
 
 CUresult cuMemcpyHtoD_v2(CUdeviceptr target, const void* source, size_t size) {

@@ -61,11 +61,6 @@ std::shared_ptr<Function> function_of(const std::shared_ptr<Kernel>& kernel) {
   return function;
 }
 
-int attribute_of(CUfunction_attribute attribute) {
-  if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) return kRegisters;
-  return attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? kStaticSharedBytes : 0;
-}
-
 }  // namespace
 
 std::shared_ptr<Function> fake::launched_function(CUfunction handle) {
@@ -138,25 +133,10 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   };
 }
 
-CUresult cuKernelGetName(const char** name, CUkernel kernel) {
-  return DRIVER_CALL(cuKernelGetName, name, kernel) { *name = kernel_at(kernel)->name; };
-}
-
 CUresult cuFuncGetName(const char** name, CUfunction function) {
   return DRIVER_CALL(cuFuncGetName, name, function) { *name = function_at(function)->name; };
 }
 
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
   return DRIVER_CALL(cuFuncGetModule, module, function) { *module = function_at(function)->module->handle; };
-}
-
-CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  return DRIVER_CALL(cuFuncGetAttribute, value, attribute, function) {
-    function_at(function);
-    *value = attribute_of(attribute);
-  };
-}
-
-CUresult cuFuncLoad(CUfunction function) {
-  return DRIVER_CALL(cuFuncLoad, function) { function_at(function); };
 }

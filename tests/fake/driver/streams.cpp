@@ -43,18 +43,8 @@ CUresult cuStreamCreate(CUstream* handle, unsigned int flags) {
   };
 }
 
-CUresult cuStreamDestroy_v2(CUstream handle) {
-  return DRIVER_CALL(cuStreamDestroy_v2, handle) {
-    machine().streams.at(handle, CUDA_ERROR_INVALID_HANDLE)->destroyed = true;
-  };
-}
-
 CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
   return DRIVER_CALL(cuStreamGetId, handle, id) { *id = stream_of(handle)->id; };
-}
-
-CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
-  return DRIVER_CALL(cuStreamGetCtx, handle, context) { *context = stream_of(handle)->context->handle; };
 }
 
 CUresult cuStreamQuery(CUstream handle) {
@@ -70,7 +60,6 @@ CUresult cuStreamSynchronize(CUstream handle) {
     const auto stream = stream_of(handle);
     wait_for(awaited(stream), "cuStreamSynchronize");
     require_healthy(*stream->context);
-    notify(&Observer::on_synchronized, *stream->context, stream.get());
   };
 }
 

@@ -43,9 +43,7 @@ std::shared_ptr<Stream> create_stream(const std::shared_ptr<Context>& context, b
 
 std::shared_ptr<Stream> stream_of(CUstream handle, std::shared_ptr<Context> context) {
   if (handle != nullptr && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
-    auto stream = machine().streams.at(handle, CUDA_ERROR_INVALID_HANDLE);
-    if (stream->destroyed) die("a stream was used after it was destroyed");
-    return stream;
+    return machine().streams.at(handle, CUDA_ERROR_INVALID_HANDLE);
   }
   if (!context) context = current_context();
   if (handle != CU_STREAM_PER_THREAD) return context->legacy_stream;

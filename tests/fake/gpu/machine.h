@@ -63,7 +63,6 @@ struct Function {
   CUkernel kernel{};
   const char* name = nullptr;
   uint64_t pc = 0;
-  const void* callback_data = nullptr;
 };
 
 struct Library {
@@ -140,7 +139,6 @@ struct Stream {
   uint32_t id = 0;
   std::shared_ptr<Context> context;
   bool blocking = true;
-  bool destroyed = false;
   std::deque<Task> queue;
   uint64_t finished = 0;
   uint64_t idle_since = 0;

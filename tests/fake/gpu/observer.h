@@ -20,25 +20,13 @@ struct ApiCall {
 };
 
 enum class Change { kContextCreated, kContextDestroying, kContextDestroyed, kModuleLoaded, kModuleUnloading };
-enum class GraphStep { kCreating, kCreated, kDestroying, kLaunching, kLaunched };
-
-struct GraphChange {
-  GraphStep step{};
-  CUgraph graph{};
-  CUgraphExec executable{};
-  const Stream* stream = nullptr;
-  bool upload = false;
-};
 
 // Called with the big lock held.
 struct Observer {
   virtual ~Observer() = default;
   virtual void on_call(ApiCall&) {}
   virtual void on_change(Change, const Context&, const Module*) {}
-  virtual void on_graph(const GraphChange&) {}
   virtual void on_submitting(Task&, const Stream&) {}
-  virtual void on_submitted(Task&, const Stream&) {}
-  virtual void on_synchronized(const Context&, const Stream*) {}
 };
 
 // The state of a part of a tool library. It observes from its first use.

@@ -71,16 +71,10 @@ void submit(Task task, const std::shared_ptr<Stream>& stream) {
   add_implicit_order(task, stream);
   if (task.counted) task.after = marks_of(*stream->context);
   task.start = now_ns() + kLatencyNs;
-  Task announced{.kind = task.kind, .function = task.function, .grid = task.grid, .block = task.block};
-  announced.graph = task.graph;
-  announced.node = task.node;
-  announced.upload = task.upload;
   const bool counted = task.counted;
   if (!task.upload) stream->queue.push_back(std::move(task));
-  const Marks queued = marks_of(stream);
-  notify(&Observer::on_submitted, announced, *stream);
 
-  if (counted) wait_for(queued, "a counted launch");
+  if (counted) wait_for(marks_of(stream), "a counted launch");
   if (stream->queue.size() > kQueueDepth)
     wait_for({{stream, stream->finished + 1}}, "a launch on a full queue");
 }

@@ -77,27 +77,11 @@ struct Subscriber : Observer {
     send(SANITIZER_CB_DOMAIN_RESOURCE, id, &data);
   }
 
-  void on_graph(const GraphChange& change) override {
-    constexpr Sanitizer_CallbackIdGraphs kIds[] = {
-        SANITIZER_CBID_GRAPHS_GRAPHEXEC_CREATING, SANITIZER_CBID_GRAPHS_GRAPHEXEC_CREATED,
-        SANITIZER_CBID_GRAPHS_GRAPHEXEC_DESTROYING, SANITIZER_CBID_GRAPHS_LAUNCH_BEGIN,
-        SANITIZER_CBID_GRAPHS_LAUNCH_END};
-    const auto id = kIds[static_cast<int>(change.step)];
-    if (change.stream == nullptr) {
-      const Sanitizer_GraphExecData data{change.graph, change.executable};
-      return send(SANITIZER_CB_DOMAIN_GRAPHS, id, &data);
-    }
-    const Sanitizer_GraphLaunchData data{change.stream->context->handle, change.stream->handle,
-                                         handle_of(*change.stream), change.executable, change.upload};
-    send(SANITIZER_CB_DOMAIN_GRAPHS, id, &data);
-  }
-
-  void announce(Task& task, const Stream& stream, bool beginning) const {
+  void announce(Task& task, const Stream& stream) const {
     if (task.graph == nullptr) {
       if (task.kind != Task::kKernel) return;
       const auto data = launch_data(task, stream);
-      return send(SANITIZER_CB_DOMAIN_LAUNCH,
-                  beginning ? SANITIZER_CBID_LAUNCH_BEGIN : SANITIZER_CBID_LAUNCH_END, &data);
+      return send(SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN, &data);
     }
     Sanitizer_GraphNodeLaunchData data{
         .graphExec = task.graph, .node = task.node, .nodeType = CU_GRAPH_NODE_TYPE_MEMSET};
@@ -106,30 +90,18 @@ struct Subscriber : Observer {
       data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
       data.launchData = launch_data(task, stream);
     }
-    send(SANITIZER_CB_DOMAIN_GRAPHS,
-         beginning ? SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN : SANITIZER_CBID_GRAPHS_NODE_LAUNCH_END, &data);
+    send(SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN, &data);
   }
 
   void on_submitting(Task& task, const Stream& stream) override {
-    OpenLaunch launch{task, stream, task.function ? task.function->callback_data : nullptr};
+    OpenLaunch launch{task, stream, nullptr};
     OpenLaunch* const outer = std::exchange(open_launch, &launch);
-    announce(task, stream, true);
+    announce(task, stream);
     open_launch = outer;
     if (!task.function || !task.function->module->patched || launch.callback_data == nullptr) return;
     const warptally::instrument::Slot slot{reinterpret_cast<uintptr_t>(launch.callback_data)};
     task.effects.emplace_back(
         [slot, patch = task.function->module->patch](const Task& done) { run_patch(done, patch, slot); });
-  }
-
-  void on_submitted(Task& task, const Stream& stream) override { announce(task, stream, false); }
-
-  void on_synchronized(const Context& context, const Stream* stream) override {
-    Sanitizer_SynchronizeData data{context.handle};
-    if (stream == nullptr)
-      return send(SANITIZER_CB_DOMAIN_SYNCHRONIZE, SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED, &data);
-    data.stream = stream->handle;
-    data.hStream = handle_of(*stream);
-    send(SANITIZER_CB_DOMAIN_SYNCHRONIZE, SANITIZER_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED, &data);
   }
 };
 
@@ -179,13 +151,5 @@ SanitizerResult sanitizerEnableCallback(uint32_t on, Sanitizer_SubscriberHandle 
     require_known(domain);
     require(id != 0 && id < Subscription::kIds, SANITIZER_ERROR_INVALID_PARAMETER);
     subscriber_at(handle).enabled.enable(domain, id, on != 0);
-  };
-}
-
-SanitizerResult sanitizerEnableDomain(uint32_t on, Sanitizer_SubscriberHandle handle,
-                                      Sanitizer_CallbackDomain domain) {
-  return SANITIZER_CALL {
-    require_known(domain);
-    subscriber_at(handle).enabled.enable(domain, on != 0);
   };
 }

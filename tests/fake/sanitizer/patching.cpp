@@ -72,12 +72,6 @@ SanitizerResult sanitizerUnpatchModule(CUmodule handle) {
   };
 }
 
-SanitizerResult sanitizerSetCallbackData(CUfunction function, const void* data) {
-  return SANITIZER_CALL {
-    machine().functions.at(function, SANITIZER_ERROR_INVALID_PARAMETER)->callback_data = data;
-  };
-}
-
 SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CUfunction function,
                                                Sanitizer_StreamHandle stream, const void* data) {
   return SANITIZER_CALL {
