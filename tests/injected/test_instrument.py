@@ -97,3 +97,13 @@ def test_measuring_adds_no_wait_for_each_launch(instrument):
     assert made.count("sanitizerSetLaunchCallbackData") == 200
     assert made.count("cuCtxRecordEvent") == 1
     assert not [name for name in made if "Synchronize" in name]
+
+
+def test_a_patched_launch_that_is_not_measured_adds_nothing_to_the_slot_before_it(instrument):
+    run = instrument.run("launch a ns=5000000; launch other times=5 load=128/32", kernel="exact:a")
+    assert [traffic(launch) for launch in run.launches] == [(128, 8)]
+
+
+def test_a_patched_launch_never_finds_the_slot_of_a_context_that_is_gone(instrument):
+    run = instrument.run("launch a; reset; launch a grid=2 stream=s; launch other", kernel="exact:a")
+    assert [traffic(launch) for launch in run.launches] == [(128, 8)] * 2

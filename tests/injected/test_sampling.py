@@ -78,3 +78,11 @@ def test_a_users_formula_is_derived_in_the_process(host):
     (launch,) = host.run("launch a grid=33", define=define, metrics="per_sm,broken").launches
     assert launch["metrics"] == {"per_sm": 2, "broken": None}
     assert launch["missing"]["broken"] == "division_by_zero"
+
+
+def test_bytes_that_cannot_fit_their_sectors_give_no_efficiency(counters):
+    """The counters take what a generic pointer reads from shared memory for global bytes."""
+    mixed, shared_only = counters.run("launch mixed load=256/4; launch shared_only load=128/0").launches
+    assert mixed["metrics"] == {"gld_efficiency": None, "gst_efficiency": 100}
+    assert mixed["missing"]["gld_efficiency"] == "generic_pointers"
+    assert (traffic(shared_only), shared_only["missing"]["gld_efficiency"]) == ((0, 0), "no_accesses")

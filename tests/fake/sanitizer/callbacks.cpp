@@ -9,11 +9,21 @@ using namespace fake;
 
 thread_local OpenLaunch* fake::open_launch = nullptr;
 
-namespace {
-
-Sanitizer_StreamHandle handle_of(const Stream& stream) {
-  return reinterpret_cast<Sanitizer_StreamHandle>(stream.handle);
+Sanitizer_StreamHandle fake::handle_of(const Stream& stream) {
+  const bool legacy = &stream == stream.context->legacy_stream.get();
+  return static_cast<Sanitizer_StreamHandle>(legacy ? static_cast<void*>(stream.context->handle)
+                                                    : stream.handle);
 }
+
+Sanitizer_StreamHandle fake::inner_stream_of(const Task& node) {
+  return reinterpret_cast<Sanitizer_StreamHandle>(node.graph);
+}
+
+const void*& fake::callback_data(Sanitizer_StreamHandle stream) {
+  return immortal<std::map<Sanitizer_StreamHandle, const void*>>()[stream];
+}
+
+namespace {
 
 Sanitizer_LaunchData launch_data(Task& task, const Stream& stream) {
   Sanitizer_LaunchData data{.context = stream.context->handle,
@@ -89,19 +99,22 @@ struct Subscriber : Observer {
     if (task.kind == Task::kKernel) {
       data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
       data.launchData = launch_data(task, stream);
+      data.launchData.hStream = inner_stream_of(task);
     }
     send(SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN, &data);
   }
 
   void on_submitting(Task& task, const Stream& stream) override {
-    OpenLaunch launch{task, stream, nullptr};
+    OpenLaunch launch{task, stream};
     OpenLaunch* const outer = std::exchange(open_launch, &launch);
     announce(task, stream);
     open_launch = outer;
-    if (!task.function || !task.function->module->patched || launch.callback_data == nullptr) return;
-    const warptally::instrument::Slot slot{reinterpret_cast<uintptr_t>(launch.callback_data)};
-    task.effects.emplace_back(
-        [slot, patch = task.function->module->patch](const Task& done) { run_patch(done, patch, slot); });
+    if (!task.function || !task.function->module->patched) return;
+    // Data that is set on the inner stream is read when the node runs, and by then it is the last node's.
+    task.effects.emplace_back([late = launch.set_on_inner_stream, data = callback_data(handle_of(stream)),
+                               patch = task.function->module->patch](const Task& done) {
+      run_patch(done, patch, late ? callback_data(inner_stream_of(done)) : data);
+    });
   }
 };
 

@@ -54,7 +54,9 @@ char* memory_of(Slot slot) {
 
 }  // namespace
 
-void run_patch(const Task& task, const Patch& patch, Slot slot) {
+void run_patch(const Task& task, const Patch& patch, const void* data) {
+  if (data == nullptr) return;
+  const Slot slot{reinterpret_cast<uintptr_t>(data)};
   char* memory = memory_of(slot);
   const std::span stripes(reinterpret_cast<Stripe*>(memory), slot.stripes());
   const std::span sites(reinterpret_cast<Site*>(memory + slot.sites_offset()), slot.sites());

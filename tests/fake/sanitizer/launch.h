@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sanitizer_result.h>
+#include <sanitizer_stream.h>
 
 #include "tests/fake/gpu/machine.h"
 
@@ -10,12 +10,19 @@ namespace fake {
 struct OpenLaunch {
   Task& task;
   const Stream& stream;
-  const void* callback_data;
+  bool set_on_inner_stream = false;
 };
 extern thread_local OpenLaunch* open_launch;
 
+// A legacy stream's handle comes back after a reset. A graph's nodes also have an inner stream.
+Sanitizer_StreamHandle handle_of(const Stream& stream);
+Sanitizer_StreamHandle inner_stream_of(const Task& node);
+
+// The callback data that was last set on a stream. Nothing clears it, not even the end of the context.
+const void*& callback_data(Sanitizer_StreamHandle stream);
+
 // What the device patch does while a kernel runs: it adds the kernel's traffic to the slot.
-void run_patch(const Task& task, const Patch& patch, warptally::instrument::Slot slot);
+void run_patch(const Task& task, const Patch& patch, const void* data);
 
 }  // namespace fake
 

@@ -78,10 +78,12 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
     if (open_launch == nullptr || static_cast<void*>(launch) != &open_launch->task) {
       die("sanitizerSetLaunchCallbackData outside the callback of its launch");
     }
-    require(function == open_launch->task.function->handle &&
-                static_cast<void*>(stream) == open_launch->stream.handle,
-            SANITIZER_ERROR_INVALID_PARAMETER);
-    open_launch->callback_data = data;
+    const bool inner = open_launch->task.graph != nullptr && stream == inner_stream_of(open_launch->task);
+    require(
+        function == open_launch->task.function->handle && (inner || stream == handle_of(open_launch->stream)),
+        SANITIZER_ERROR_INVALID_PARAMETER);
+    open_launch->set_on_inner_stream = inner;
+    callback_data(stream) = data;
   };
 }
 
