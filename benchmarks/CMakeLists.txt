@@ -5,3 +5,9 @@ if(TARGET CUDA::cuda_driver)
   warptally_cuda_program(launches_census benchmarks workloads/heap_census.cpp workloads/launches.cu
     OPTIONS ${libraries})
 endif()
+
+if(TARGET CUDA::cupti)
+  add_library(bare_trace MODULE workloads/bare_trace.cpp)
+  target_link_libraries(bare_trace PRIVATE warptally_options deps::cuda CUDA::cupti)
+  set_target_properties(bare_trace PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()

@@ -31,8 +31,7 @@ std::vector<fs::path> toolkits() {
 
 }  // namespace
 
-VendorLibrary VendorLibrary::open(const std::vector<std::string>& paths,
-                                  const std::vector<std::string>& siblings) {
+VendorLibrary VendorLibrary::open(const std::vector<std::string>& paths) {
   std::string first_error;
   for (const auto& path : paths) {
     VendorLibrary library;
@@ -44,13 +43,15 @@ VendorLibrary VendorLibrary::open(const std::vector<std::string>& paths,
       continue;
     }
     library.path_ = map->l_name;
-    for (const auto& sibling : siblings) {
-      dlopen((fs::path(library.path_).parent_path() / sibling).c_str(), kOpenFlags);
-    }
-    dlerror();  // the program must not find an error of ours
+
     return library;
   }
   throw VendorError(first_error);
+}
+
+void VendorLibrary::open_sibling(const std::string& file) const {
+  // The program must not find an error of ours.
+  if (dlopen((fs::path(path_).parent_path() / file).c_str(), kOpenFlags) == nullptr) dlerror();
 }
 
 std::string VendorLibrary::loaded(const std::string& stem) {

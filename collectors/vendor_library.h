@@ -20,10 +20,8 @@ class VendorError : public std::runtime_error {
 // An NVIDIA library opened at run time. It is never unloaded: the driver keeps pointers into it.
 class VendorLibrary {
  public:
-  // The first of `paths` that opens. `siblings` in its folder are opened with it, so that it finds the
-  // copies of its own release. Throws VendorError.
-  static VendorLibrary open(const std::vector<std::string>& paths,
-                            const std::vector<std::string>& siblings = {});
+  // The first of `paths` that opens. Throws VendorError.
+  static VendorLibrary open(const std::vector<std::string>& paths);
   // The path of a library in this process whose file name starts with `stem`, or nothing.
   static std::string loaded(const std::string& stem);
   // Where `file` may be: by the loader's rules, then in `folders` of each CUDA Toolkit that we know of.
@@ -31,6 +29,9 @@ class VendorLibrary {
                                              const std::vector<std::string>& folders);
 
   const std::string& path() const { return path_; }
+
+  // Opens another file of the same folder, if it is there.
+  void open_sibling(const std::string& file) const;
 
   // Null where the library lacks the symbol.
   template <class Function>

@@ -106,8 +106,7 @@ void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
   launch.graph = call.kind == CallKind::GraphLaunch;
   launch.sampled = call.choice.sampled;
   launch.start_ns = epoch_ns();
-  if (launch.sampled && launch.kernel->communication && !launch.kernel->named)
-    launch.unmeasured = "communication";
+  if (launch.sampled && launch.kernel->is_spared()) launch.unmeasured = "communication";
 }
 
 void WatchingEngine::leave_launch(bool launched) {

@@ -28,6 +28,7 @@ struct Kernel {
   bool communication = false;  // NCCL or NVSHMEM
   std::atomic<Waits> waits = Waits::Unknown;
 
+  bool is_spared() const { return communication && !named; }
   bool may_wait() const { return communication || waits >= Waits::Perhaps; }
 };
 

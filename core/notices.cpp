@@ -40,7 +40,7 @@ constexpr Explanation kExplanations[] = {
      "Another process holds the GPU's counters: DCGM, ncu, or another warptally on the same GPU. "
      "`--engine instrument` needs none. To free them, end that process or run `dcgmi profile --pause`."},
     {"counters_unsupported",
-     "CUPTI offers no counters under MPS, in green contexts, before Volta, or on some virtual GPUs. "
+     "CUPTI offers no counters under MPS, in green contexts, before Turing, or on some virtual GPUs. "
      "`--engine instrument` needs none. `echo quit | nvidia-cuda-mps-control` stops MPS."},
     {"collection_failed", "What was measured is kept, and the program runs on. `warptally doctor` may find the cause."},
     {"metric_unavailable", "`warptally metrics NAME` says what each needs."},
@@ -48,7 +48,8 @@ constexpr Explanation kExplanations[] = {
 
     {"graph_node", "The counters cannot measure the nodes of a CUDA graph, so those are only timed. "
                    "`--engine instrument` measures them."},
-    {"unsupported_launch", "Launches by cuLaunchGrid or across several devices are not measured. Use cuLaunchKernel."},
+    {"unsupported_launch", "Launches by cuLaunchGrid or across several devices are not measured, nor is a graph "
+                           "whose kernels launch others. Launch such kernels with cuLaunchKernel to measure them."},
     {"communication", "NCCL and NVSHMEM kernels wait for each other, so they are not measured. "
                       "To measure one anyway, name it with --kernel."},
     {"may_wait", "A kernel that polls memory may be waiting for later work, and counting it would then hang the "

@@ -42,7 +42,7 @@ class Selector {
   void set_started(bool started) { started_ = started; }
   // Whether a launch inside these ranges could be selected now.
   bool admits(const RangeSet* ranges) const;
-  // Whether every launch is selected.
+  // Whether no filter can pass over a launch between two that are selected.
   bool takes_everything() const;
 
   // For a launch that admits() let in.

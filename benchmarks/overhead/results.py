@@ -98,6 +98,7 @@ def markdown(result: RowResult) -> str:
             result.row.method,
             _table(header, cases),
             _table(["Target", "Found", "At most", "Verdict"], verdicts),
+            *(f"{name}: {runs[-1].profile}." for name, runs in result.samples.items() if runs[-1].profile),
         ]
     )
 

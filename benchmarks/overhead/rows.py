@@ -33,7 +33,7 @@ class Case:
     """One tool on one workload."""
 
     name: str
-    tool: Literal["native", "ncu", "warptally"]
+    tool: Literal["native", "bare trace", "ncu", "warptally"]
     options: str = ""
     timed: int = 1  # launches or steps
     # How many launches the tool must have measured by the end: all, some, none, or some in the
@@ -73,6 +73,10 @@ def native(timed: int = 1, most_repeats: int = 100) -> Case:
     return Case("native", "native", timed=timed, most_repeats=most_repeats)
 
 
+def bare_trace(timed: int, most_repeats: int = 100) -> Case:
+    return Case("CUPTI's tracing with no tool", "bare trace", timed=timed, most_repeats=most_repeats)
+
+
 def ncu(timed: int = 1, most_repeats: int = 2, metrics: list[str] = EFFICIENCY, limit: int = 60) -> Case:
     options = f"--metrics {','.join(metrics)}"
     return Case("ncu", "ncu", options, timed, "all", most_repeats=most_repeats, limit_seconds=limit)
@@ -101,6 +105,7 @@ ROWS = [
         "launch",
         [
             native(100_000),
+            bare_trace(100_000),
             defaults(100_000),
             Case("timing alone", "warptally", "-m none", 100_000, "none"),
             Case("filtered out", "warptally", "-k opening", 100_000, "warm-up"),
@@ -143,7 +148,12 @@ ROWS = [
         "Timed from the first step, with every measured launch in it. Left out: building the model.",
         "train",
         "step",
-        [native(1000, most_repeats=2), defaults(1000, most_repeats=2), ncu_sampled(1000)],
+        [
+            native(1000, most_repeats=2),
+            bare_trace(1000, 1),
+            defaults(1000, most_repeats=2),
+            ncu_sampled(1000),
+        ],
         [Target(("defaults",), 1.3), Target(("defaults",), 1.1)],
     ),
     Row(
@@ -162,7 +172,7 @@ ROWS = [
         "Timed from the first launch, with every measured launch in it. Left out: CUDA's start.",
         "streaming",
         "launch",
-        [native(1000), defaults(1000), ncu_sampled(1000)],
+        [native(1000), bare_trace(1000), defaults(1000), ncu_sampled(1000)],
         [Target(("defaults",), 1.15)],
     ),
     Row(

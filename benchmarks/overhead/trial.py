@@ -39,6 +39,7 @@ class Sample:
     process_seconds: float  # for PyTorch under warptally or native, without Python's imports
     peak_megabytes: float | None
     evidence: Evidence | None
+    profile: str | None  # where the counters engine says that its time went
 
 
 def workload_command(row: Row, case: Case, places: Places) -> list[str]:
@@ -54,7 +55,16 @@ def tool_command(case: Case, places: Places) -> list[str]:
     if case.tool == "ncu":
         return ["ncu", "--clock-control", "none", "--csv", "--log-file", "ncu.csv", *options]
     if case.tool == "warptally":
-        return [str(places.prefix / "bin" / "warptally"), "run", "-o", "records.jsonl", *options, "--"]
+        return [
+            str(places.prefix / "bin" / "warptally"),
+            "run",
+            "--log-level",
+            "debug",
+            "-o",
+            "records.jsonl",
+            *options,
+            "--",
+        ]
     return []
 
 
@@ -66,6 +76,8 @@ class Trial:
         self.env = os.environ | {"BENCHMARK_CUBINS": str(places.cubins)}
         if case.tool == "warptally":
             self.env["BENCHMARK_LIBRARY"] = str(places.prefix / "lib" / "libwarptally.so")
+        if case.tool == "bare trace":
+            self.env["CUDA_INJECTION64_PATH"] = str(places.build / "benchmarks" / "libbare_trace.so")
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> subprocess.Popen[bytes]:
@@ -132,7 +144,9 @@ class Trial:
         else:
             value = printed["seconds"] / self.case.timed
         peak = printed["peak_kb"] * MEGABYTES_PER_KB if "peak_kb" in printed else None
-        return Sample(value, process_seconds, peak, self._evidence(int(printed["record_bytes"])))
+        profile = re.search("counting took [1-9].*", self.output)
+        evidence = self._evidence(int(printed["record_bytes"]))
+        return Sample(value, process_seconds, peak, evidence, profile[0] if profile else None)
 
     def _evidence(self, record_bytes: int) -> Evidence | None:
         if self.case.tool == "ncu":

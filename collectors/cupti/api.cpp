@@ -31,7 +31,7 @@ std::vector<std::string> search_list(const std::string& preferred) {
 
 Api open(const std::string& preferred) {
   Api api;
-  api.library = VendorLibrary::open(search_list(preferred), {"libnvperf_host.so", "libnvperf_target.so"});
+  api.library = VendorLibrary::open(search_list(preferred));
   decltype(::cuptiGetVersion)* get_version = nullptr;
   api.library.bind(get_version, "cuptiGetVersion");
   if (get_version(&api.version) != CUPTI_SUCCESS)
@@ -53,6 +53,8 @@ const Api& Api::load(const std::string& preferred) {
       new Api(open(preferred));  // never destroyed: callbacks outlive static objects
   return *api;
 }
+
+void Api::load_perfworks() const { library.open_sibling("libnvperf_host.so"); }
 
 void Api::check(CUptiResult status, const char* call) const {
   if (status == CUPTI_SUCCESS) return;

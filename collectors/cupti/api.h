@@ -62,6 +62,11 @@ struct Api {
   // success stands for the life of the process. Throws VendorError.
   static const Api& load(const std::string& preferred = {});
 
+  // Before any profiler call: makes CUPTI find the PerfWorks of its own release. It takes 0.1 s and 100 MB,
+  // which
+  // timing alone can do without.
+  void load_perfworks() const;
+
   void check(CUptiResult status, const char* call) const;
 
   VendorLibrary library;

@@ -27,6 +27,7 @@ const char* counters_failure(const VendorError& error) {
 }
 
 std::string open_counters(const Api& api, CUdevice device) {
+  api.load_perfworks();
   auto init = CUPTI_PARAMS(CUpti_Profiler_Initialize_Params);
   CUPTI_CHECKED(api, cuptiProfilerInitialize, &init);
 

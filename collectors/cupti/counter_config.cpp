@@ -6,6 +6,7 @@ namespace warptally::cupti {
 
 CounterConfig::CounterConfig(const Api& api, const std::string& chip, std::span<const uint8_t> availability)
     : api_(api) {
+  api_.load_perfworks();
   auto init = CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params);
   init.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
   init.pChipName = chip.c_str();
@@ -19,6 +20,7 @@ CounterConfig::CounterConfig(const Api& api, const std::string& chip, std::span<
 }
 
 std::vector<std::string> CounterConfig::chips(const Api& api) {
+  api.load_perfworks();
   auto params = CUPTI_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params);
   CUPTI_CHECKED(api, cuptiProfilerHostGetSupportedChips, &params);
   return {params.ppChipNames, params.ppChipNames + params.numChips};

@@ -166,6 +166,7 @@ Device CountersEngine::describe(const DeviceFacts& facts) {
   Device device{facts, MetricPlan(pipeline_.settings.metrics, target_for(EngineKind::Counters, facts))};
   device.facts.cupti_version = api_.version;
   if (pipeline_.settings.metrics.empty()) return device;
+  const Stopwatch watch(counting_.costs.set_up);
   Schedule& made = schedule_of(facts.index);
   try {
     schedule(device, made);
@@ -225,6 +226,7 @@ void CountersEngine::before_launch(LaunchCall& call) {
 void CountersEngine::after_launch(LaunchCall& call, bool launched) {
   const uint64_t host_ns = steady_ns() - entered_ns;
   if (mode == Mode::Counted) {
+    counting_.costs.launching += host_ns;
     call.launch.untimed = "instrumented";
     counting_.end_counted(launched ? &call.launch : nullptr);
     return std::call_once(first_count_, pipeline_.finish_first);
@@ -284,6 +286,12 @@ void CountersEngine::finish() {
     });
   }
   timing_.give_up();
+  const Counting::Costs& costs = counting_.costs;
+  const auto ms = [](const Stopwatch::Total& ns) { return static_cast<double>(ns) / 1e6; };
+  pipeline_.recorder.submit(Remark{fmt::format(
+      "counting took {:.0f} ms to set up, {:.0f} waiting for earlier work, {:.0f} in counted launches, "
+      "{:.0f} to stop and {:.0f} to read",
+      ms(costs.set_up), ms(costs.draining), ms(costs.launching), ms(costs.stopping), ms(costs.reading))});
 }
 
 }  // namespace

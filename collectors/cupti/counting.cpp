@@ -21,6 +21,7 @@ void Counting::begin_plain() {
 const char* Counting::clear_the_way(Context& context) {
   if (finished_) return "unfinished";
   if (capturing_) return "capturing";
+  const Stopwatch watch(costs.draining);
   return gate_.close() ? context.drain() : "gpu_busy";
 }
 
@@ -87,6 +88,7 @@ const char* Counting::make_session(Lane& lane, CounterConfig& config) {
 }
 
 const char* Counting::start(Lane& lane, CounterConfig& config) {
+  const Stopwatch watch(costs.set_up);
   try {
     if (const char* obstacle = lane.session ? nullptr : make_session(lane, config)) return obstacle;
     started_ = &lane;
@@ -101,6 +103,7 @@ const char* Counting::start(Lane& lane, CounterConfig& config) {
 void Counting::stop() {
   Lane* lane = std::exchange(started_, nullptr);
   if (lane == nullptr) return;
+  const Stopwatch watch(costs.stopping);
   try {
     const InContext current(driver_, lane->context->handle);
     if (lane->session) lane->session->stop();
@@ -122,6 +125,7 @@ void Counting::reopen() {
 // The profiler must be stopped, the gate closed and the context drained, or decoding could wait for ever.
 void Counting::decode(Lane& lane, size_t spare_ranges) {
   if (!lane.session || lane.batch.size() + spare_ranges == 0) return;
+  const Stopwatch watch(costs.reading);
   try {
     const InContext current(driver_, lane.context->handle);
     auto ranges = lane.session->take();

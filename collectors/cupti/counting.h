@@ -6,6 +6,7 @@
 #include "collectors/cupti/activity_trace.h"
 #include "collectors/cupti/range_session.h"
 #include "collectors/launch_gate.h"
+#include "core/stopwatch.h"
 
 namespace warptally::cupti {
 
@@ -43,6 +44,11 @@ class Counting {
   void pause();
   void context_ending(const Context& context);
   void finish();
+
+  // Where the time went, for --log-level debug.
+  struct Costs {
+    Stopwatch::Total set_up, draining, launching, stopping, reading;
+  } costs;
 
  private:
   struct Lane {

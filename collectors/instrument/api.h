@@ -14,6 +14,7 @@
   X(sanitizerPatchModule)                \
   X(sanitizerUnpatchModule)              \
   X(sanitizerSetLaunchCallbackData)      \
+  X(sanitizerMemcpyHostToDeviceAsync)    \
   X(sanitizerGetFunctionPcAndSize)
 
 // Calls a function of the table and throws VendorError, naming it and its status, if it fails.

@@ -7,9 +7,10 @@ namespace warptally::instrument {
 void GraphContent::add(const Driver& driver, Registry& registry, CUcontext context, CUgraph graph) {
   size_t count = 0;
   DRIVER_CHECKED(driver, cuGraphGetNodes, graph, nullptr, &count);
-  std::vector<CUgraphNode> nodes(count);
-  if (count != 0) DRIVER_CHECKED(driver, cuGraphGetNodes, graph, nodes.data(), &count);
-  for (CUgraphNode node : nodes) {
+  nodes += count;
+  std::vector<CUgraphNode> listed(count);
+  if (count != 0) DRIVER_CHECKED(driver, cuGraphGetNodes, graph, listed.data(), &count);
+  for (CUgraphNode node : listed) {
     CUgraphNodeType type{};
     DRIVER_CHECKED(driver, cuGraphNodeGetType, node, &type);
     if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
@@ -27,13 +28,14 @@ void GraphContent::add(const Driver& driver, Registry& registry, CUcontext conte
   }
 }
 
-void GraphTable::add(CUgraphExec exec, const Modules& selected, const Modules& others) {
+void GraphTable::add(CUgraphExec exec, const Modules& selected, const Modules& others, size_t nodes) {
   const auto add_new = [](Modules& to, const Modules& from) {
     for (const auto& module : from) {
       if (std::ranges::count(to, module) == 0) to.push_back(module);
     }
   };
   const auto graph = find(exec);
+  graph->nodes = std::max(graph->nodes, nodes);
   add_new(graph->selected, selected);
   add_new(graph->others, others);
   std::erase_if(graph->others,

@@ -11,6 +11,7 @@ namespace warptally::instrument {
 // The kernels that enter an executable graph.
 struct GraphContent {
   std::vector<Function> functions;
+  size_t nodes = 0;            // of any kind
   bool hides_kernels = false;  // the bodies of conditional nodes cannot be listed
 
   // Throws VendorError.
@@ -23,10 +24,11 @@ class GraphTable {
   struct Graph {
     Modules selected;  // those that hold a selected kernel
     Modules others;
+    size_t nodes = 1;                   // at most
     std::atomic<uint64_t> replays = 0;  // in which something was selected
   };
 
-  void add(CUgraphExec exec, const Modules& selected, const Modules& others);
+  void add(CUgraphExec exec, const Modules& selected, const Modules& others, size_t nodes);
   void remove(CUgraphExec exec);
   // The program itself must not change a graph while it launches it.
   std::shared_ptr<Graph> find(CUgraphExec exec);

@@ -1,10 +1,12 @@
 #include "collectors/instrument/instrument_engine.h"
 
 #include <algorithm>
-#include <bit>
+
 #include <utility>
 
 #include "collectors/barrier.h"
+#include "collectors/instrument/dealing.h"
+#include "collectors/instrument/fork_guard.h"
 #include "collectors/instrument/graphs.h"
 #include "collectors/instrument/patching.h"
 #include "collectors/instrument/subscription.h"
@@ -22,39 +24,24 @@ using namespace std::chrono_literals;
 constexpr uint64_t kLargeThreads = 1 << 17;
 constexpr uint32_t kSmallLaunchesPatched = 16;
 constexpr uint32_t kReplaysPatched = 1;
+constexpr size_t kHiddenNodes = 1024;  // allowed for in the bodies of conditional nodes
 // For kernels still running when their context or the process ends.
 constexpr auto kLastWait = 2s;
 
 // What this thread has under way between the entry and the return of a driver call.
 struct UnderWay {
   LaunchCall* call = nullptr;
-  std::shared_ptr<Ring> ring;
-  const char* obstacle = nullptr;  // to patching
+  Dealing dealing;
   std::shared_ptr<GraphTable::Graph> graph;
   bool replay_sampled = false;
   bool began = false;  // the driver has announced the call's kernel
-  std::vector<Slotted> slotted;
-  std::vector<Launch> unslotted;
 
   bool changing_graph = false;
   Modules entering_graph;  // of selected kernels
   Modules entering_too;
+  size_t entering_nodes = 0;
   std::vector<std::shared_ptr<Ring>> held;
 };
-
-Slot slot_shape(const Shape& shape, const CodeMap* code, bool widths) {
-  constexpr uint64_t kThreadsForStripe = 1 << 14;
-  const auto bits = [](uint64_t value, uint32_t least, uint32_t most) {
-    return std::clamp<uint32_t>(std::bit_width(value), least, most);
-  };
-  uint64_t instructions = 0;
-  for (const auto& function :
-       code != nullptr ? std::span(code->functions) : std::span<const CodeMap::Function>()) {
-    instructions += function.size / 16;
-  }
-  return Slot::shaped(bits(shape.threads() / kThreadsForStripe, 0, 5),
-                      code != nullptr ? bits(instructions, 4, 11) : 0, widths);
-}
 
 class InstrumentEngine final : public WatchingEngine {
  public:
@@ -71,8 +58,7 @@ class InstrumentEngine final : public WatchingEngine {
   static void SANITIZERAPI callback(void* self, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
                                     const void* data);
   void on_resource(Sanitizer_CallbackId id, const void* data);
-  void on_kernel(const Sanitizer_LaunchData& data, Sanitizer_StreamHandle stream);
-  void note_kernel(const Sanitizer_LaunchData& data, UnderWay& thread);
+  void on_kernel(const Sanitizer_LaunchData& data, bool is_node);
 
   void before_launch(LaunchCall& call) override;
   void after_launch(LaunchCall& call, bool launched) override;
@@ -81,10 +67,11 @@ class InstrumentEngine final : public WatchingEngine {
   Device describe(const DeviceFacts& facts) override;
 
   bool counts_anything() const { return !plan_.inputs().empty(); }
-  void ready_kernel(LaunchCall& call, UnderWay& thread);
-  void ready_graph(LaunchCall& call, UnderWay& thread);
+  // These two enter the gate, and return what kept them from patching.
+  const char* ready_kernel(LaunchCall& call);
+  const char* ready_graph(LaunchCall& call, UnderWay& thread);
   void before_graph_change(const CallArguments& arguments, CUcontext context);
-  const char* give_slot(Launch& launch, const Sanitizer_LaunchData& data, UnderWay& thread);
+  std::optional<Launch> launch_for(const Sanitizer_LaunchData& data, UnderWay& thread);
 
   const Api& api_;
   const MetricPlan plan_;  // its inputs are those of every device
@@ -119,13 +106,10 @@ void InstrumentEngine::callback(void* self, Sanitizer_CallbackDomain domain, San
           !entering && *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
       engine.on_driver_call({id, entering, call.functionParams, succeeded, call.context});
     } else if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
-      const auto& launch = *static_cast<const Sanitizer_LaunchData*>(data);
-      engine.on_kernel(launch, launch.hStream);
+      engine.on_kernel(*static_cast<const Sanitizer_LaunchData*>(data), false);
     } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS) {
       const auto& node = *static_cast<const Sanitizer_GraphNodeLaunchData*>(data);
-      // Given the node's own stream, all the nodes on that stream get the last one's slot.
-      if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
-        engine.on_kernel(node.launchData, node.launchData.hApiStream);
+      if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL) engine.on_kernel(node.launchData, true);
     } else if (!engine.finished_) {
       engine.on_resource(id, data);
     }
@@ -160,21 +144,20 @@ void InstrumentEngine::on_resource(Sanitizer_CallbackId id, const void* data) {
   }
 }
 
-void InstrumentEngine::ready_kernel(LaunchCall& call, UnderWay& thread) {
+const char* InstrumentEngine::ready_kernel(LaunchCall& call) {
   const auto module = modules_.find(call.function.module, call.function.context->handle);
   const Patching::ModuleSpan just_it(&module, 1);
   if (call.launch.measured()) {
     module->unmeasured_in_a_row = 0;
-    thread.obstacle = patching_.enter(call.function.context, just_it, {});
-    return;
+    return patching_.enter(call.function.context, just_it, {});
   }
   const bool unpatch = module->patched && (++module->unmeasured_in_a_row > kSmallLaunchesPatched ||
                                            call.arguments.shape.threads() >= kLargeThreads);
-  patching_.enter(call.function.context, {}, unpatch ? just_it : Patching::ModuleSpan());
+  return patching_.enter(call.function.context, {}, unpatch ? just_it : Patching::ModuleSpan());
 }
 
 // Sampling picks whole replays, since a module cannot be patched for one node alone.
-void InstrumentEngine::ready_graph(LaunchCall& call, UnderWay& thread) {
+const char* InstrumentEngine::ready_graph(LaunchCall& call, UnderWay& thread) {
   thread.graph = graphs_.find(*call.arguments.exec);
   thread.replay_sampled = call.admitted && is_sampled(pipeline_.settings.sample, thread.graph->replays + 1);
   Modules to_unpatch;
@@ -189,120 +172,75 @@ void InstrumentEngine::ready_graph(LaunchCall& call, UnderWay& thread) {
   } else {
     rest(thread.graph->selected);
   }
-  thread.obstacle =
-      patching_.enter(call.function.context,
-                      thread.replay_sampled ? thread.graph->selected : Patching::ModuleSpan(), to_unpatch);
+  return patching_.enter(call.function.context,
+                         thread.replay_sampled ? thread.graph->selected : Patching::ModuleSpan(), to_unpatch);
 }
 
 void InstrumentEngine::before_launch(LaunchCall& call) {
   auto& thread = per_thread<UnderWay>();
-  thread.obstacle = "unsupported_launch";
   thread.began = thread.replay_sampled = false;
+  Dealing::Call dealt{.counts = counts_anything()};
   if (counts_anything() && call.function.kernel != nullptr) {
-    ready_kernel(call, thread);
+    dealt.obstacle = ready_kernel(call);
   } else if (counts_anything() && call.function.context != nullptr && call.kind == CallKind::GraphLaunch) {
-    ready_graph(call, thread);
+    dealt.obstacle = ready_graph(call, thread);
+    dealt.graph_nodes = thread.graph->nodes;
   } else {
     patching_.enter(nullptr, {}, {});
   }
+  if (call.launch.measured() || thread.replay_sampled) {
+    dealt.context = call.function.context->handle;
+    dealt.ring = patching_.ring(*call.function.context);
+  }
   thread.call = &call;
-  if (call.launch.measured() || thread.replay_sampled) thread.ring = patching_.ring(*call.function.context);
-  if (thread.ring) thread.ring->make_room();
+  thread.dealing.begin(std::move(dealt));
 }
 
-// Inside the driver's launch, with its locks held: no CUDA call, and no waiting.
-void InstrumentEngine::on_kernel(const Sanitizer_LaunchData& data, Sanitizer_StreamHandle stream) {
-  auto& thread = per_thread<UnderWay>();
-  const size_t slots_before = thread.slotted.size();
-  if (thread.call != nullptr) note_kernel(data, thread);  // else a graph's upload, or the process is ending
-  const uint64_t word = thread.slotted.size() != slots_before ? thread.slotted.back().slot.word : 0;
-
-  // Patched code that is handed nothing finds the word of an earlier launch, perhaps of a context long gone.
-  if (word == 0 && !modules_.find(data.module, data.context)->may_run_patch()) return;
-  const SanitizerResult status = api_.sanitizerSetLaunchCallbackData(data.hLaunch, data.function, stream,
-                                                                     reinterpret_cast<const void*>(word));
-  if (status == SANITIZER_SUCCESS) return;
-  for (const auto& ring : patching_.rings()) ring->spoil();
-  api_.check(status, "sanitizerSetLaunchCallbackData");
-}
-
-void InstrumentEngine::note_kernel(const Sanitizer_LaunchData& data, UnderWay& thread) {
+std::optional<Launch> InstrumentEngine::launch_for(const Sanitizer_LaunchData& data, UnderWay& thread) {
+  if (thread.call == nullptr) return std::nullopt;  // a graph's upload, or the process is ending
   LaunchCall& call = *thread.call;
-  std::optional<Launch> launch;
   if (call.kind == CallKind::Launch) {
-    if (std::exchange(thread.began, true) || !call.choice.selected) return;
-    launch = std::move(call.launch);
-  } else {
-    const Shape shape{{data.gridDim_x, data.gridDim_y, data.gridDim_z},
-                      {data.blockDim_x, data.blockDim_y, data.blockDim_z}};
-    launch = choose_part(call.launch, call.admitted, pipeline_.selector.kernel(data.functionName), shape);
-    if (!launch) return;
-    if (thread.graph) launch->sampled = thread.replay_sampled;
-    if (launch->sampled && launch->kernel->communication && !launch->kernel->named)
-      launch->unmeasured = "communication";
+    if (std::exchange(thread.began, true) || !call.choice.selected) return std::nullopt;
+    return std::move(call.launch);
   }
-  launch->untimed = "instrumented";
-  if (launch->measured() && counts_anything()) {
-    const char* obstacle = give_slot(*launch, data, thread);
-    if (obstacle == nullptr) return;
-    launch->unmeasured = obstacle;
-  }
-  thread.unslotted.push_back(std::move(*launch));
+  const Shape shape{{data.gridDim_x, data.gridDim_y, data.gridDim_z},
+                    {data.blockDim_x, data.blockDim_y, data.blockDim_z}};
+  auto part = choose_part(call.launch, call.admitted, pipeline_.selector.kernel(data.functionName), shape);
+  if (!part) return part;
+  if (thread.graph) part->sampled = thread.replay_sampled;
+  if (part->sampled && part->kernel->is_spared()) part->unmeasured = "communication";
+  return part;
 }
 
-// On success the launch has moved to `thread.slotted`.
-const char* InstrumentEngine::give_slot(Launch& launch, const Sanitizer_LaunchData& data,
-                                        UnderWay& thread) try {
-  if (data.context != thread.call->function.context->handle) return "unsupported_launch";
-  const auto module = modules_.find(data.module, data.context);
-  if (!module->patched || !thread.ring) {
-    const char* frozen = module->frozen;
-    return frozen != nullptr ? frozen : thread.obstacle != nullptr ? thread.obstacle : "unsupported_launch";
-  }
-  auto code = pipeline_.settings.lines ? modules_.code_of(*module, launch.kernel->name.mangled) : nullptr;
-  const auto slot =
-      thread.ring->take(slot_shape(launch.shape, code.get(), thread.ring->reader().needs_widths()));
-  if (!slot) return thread.ring->failure() != nullptr ? thread.ring->failure() : "ring_full";
-  thread.slotted.push_back({std::move(launch), *slot, std::move(code)});
-  return nullptr;
-} catch (const VendorError& error) {
-  return report_failure(pipeline_.recorder, error);
+void InstrumentEngine::on_kernel(const Sanitizer_LaunchData& data, bool is_node) try {
+  auto& thread = per_thread<UnderWay>();
+  thread.dealing.deal(api_, modules_, data, is_node, launch_for(data, thread));
+} catch (const VendorError&) {
+  for (const auto& ring : patching_.rings()) ring->spoil();
+  throw;
 }
 
 void InstrumentEngine::after_launch(LaunchCall& call, bool launched) {
   patching_.leave();
   auto& thread = per_thread<UnderWay>();
   thread.call = nullptr;
-  const auto ring = std::move(thread.ring);
   const auto graph = std::move(thread.graph);
-  if (call.choice.selected && !thread.began) {  // the driver never announced it
+  if (launched && call.choice.selected && !thread.began) {  // the driver never announced it
     call.launch.untimed = "instrumented";
     if (call.launch.measured()) call.launch.unmeasured = "collection_failed";
-    thread.unslotted.push_back(call.launch);
+    pipeline_.recorder.submit(call.launch);
   }
-  if (launched && !(thread.slotted.empty() && thread.unslotted.empty())) {
-    if (graph) ++graph->replays;
+  if (launched && graph && thread.dealing.has_launches()) ++graph->replays;
+  if (launched && (thread.dealing.has_launches() || thread.replay_sampled)) {
     unsigned long long stream = 0;
-    if (const CUresult status = driver_.cuStreamGetId(call.arguments.stream, &stream);
-        status != CUDA_SUCCESS) {
+    if (driver_.cuStreamGetId(call.arguments.stream, &stream) != CUDA_SUCCESS) {
       pipeline_.recorder.notify("collection_failed",
                                 "cuStreamGetId failed, so a launch's stream is given as 0");
     }
-    const auto complete = [&](Launch& launch) {
-      launch.stream = stream;
-      if (call.kind == CallKind::Launch) launch.id = call.launch.id;
-    };
-    for (Slotted& each : thread.slotted) complete(each.launch);
-    for (Launch& each : thread.unslotted) {
-      complete(each);
-      pipeline_.recorder.submit(std::move(each));
-    }
-    if (!thread.slotted.empty()) ring->commit(thread.slotted, call.arguments.stream);
-  } else if (call.kind == CallKind::Launch) {  // half a graph may be running, so its slots stay taken
-    for (const Slotted& each : thread.slotted) ring->cancel(each.slot);
+    const auto id = call.kind == CallKind::Launch ? std::optional(call.launch.id) : std::nullopt;
+    thread.dealing.commit(pipeline_.recorder, call.arguments.stream, stream, id);
   }
-  thread.slotted.clear();
-  thread.unslotted.clear();
+  thread.dealing.end();
 }
 
 // A module must be patched when its kernels enter a graph, or else never be patched.
@@ -321,10 +259,11 @@ void InstrumentEngine::before_graph_change(const CallArguments& arguments, CUcon
     content.hides_kernels = true;
   }
   if (content.hides_kernels) thread.entering_graph = modules_.of(context);
+  thread.entering_nodes = content.nodes + (content.hides_kernels ? kHiddenNodes : 0);
   for (const Function& function : content.functions) {
     if (function.kernel == nullptr) continue;
     const auto module = modules_.find(function.module, context);
-    const bool spared = function.kernel->communication && !function.kernel->named;
+    const bool spared = function.kernel->is_spared();
     if (spared && !module->patched) module->frozen = "communication";
     (function.kernel->selected && !spared ? thread.entering_graph : thread.entering_too).push_back(module);
   }
@@ -361,7 +300,8 @@ void InstrumentEngine::after_call(CallKind kind, const CallArguments& arguments,
   auto& thread = per_thread<UnderWay>();
   if (kind == CallKind::GraphChange && std::exchange(thread.changing_graph, false)) {
     patching_.leave();
-    if (succeeded) graphs_.add(*arguments.exec, thread.entering_graph, thread.entering_too);
+    if (succeeded)
+      graphs_.add(*arguments.exec, thread.entering_graph, thread.entering_too, thread.entering_nodes);
     thread.entering_graph.clear();
     thread.entering_too.clear();
   } else if (kind == CallKind::Teardown) {
@@ -397,6 +337,7 @@ Engine* start_engine(const Pipeline& pipeline) {
   // Callbacks may come even if subscribing fails.
   static auto* const engine = new InstrumentEngine(pipeline, load_api(pipeline.settings));
   engine->subscribe();
+  cut_forked_children_off();
   std::atexit([] { engine->explain_silence(); });
   return engine;
 }

@@ -78,6 +78,7 @@ void ModuleTable::set_patched(Module& module, bool patched) const {
 }
 
 std::shared_ptr<const CodeMap> ModuleTable::code_of(const Module& module, const std::string& kernel) const {
+  if (!with_lines_) return nullptr;
   auto code = std::make_shared<CodeMap>();
   code->lines = module.lines;
   CodeMap::Function function{kernel};

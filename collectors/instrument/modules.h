@@ -46,7 +46,7 @@ class ModuleTable {
   void load_patch(CUcontext context) const;
   void set_patched(Module& module, bool patched) const;
 
-  // Throws VendorError.
+  // Null without --lines. Throws VendorError.
   std::shared_ptr<const CodeMap> code_of(const Module& module, const std::string& kernel) const;
 
  private:

@@ -34,6 +34,19 @@ WARPTALLY_LANE void add(Count& counter, Count amount) {
   asm volatile("red.global.add.u64 [%0], %1;" ::"l"(&counter), "l"(amount));
 }
 
+// This kernel's slot, whose word is 0 if it is not measured.
+WARPTALLY_LANE Slot own_slot(void* userdata) {
+  const Slot given{reinterpret_cast<uint64_t>(userdata)};
+  if (!given.is_directory()) return given;
+  uint64_t grid_id;
+  asm("mov.u64 %0, %%gridid;" : "=l"(grid_id));
+  const ulonglong2 entry =
+      __ldcg(reinterpret_cast<const ulonglong2*>(given.entry_address(given.entry_index(grid_id))));
+  if (entry.x == grid_id + 1) return {entry.y};
+  reinterpret_cast<DirectoryHead*>(given.address())->strays = grid_id + 1;
+  return {0};
+}
+
 // Null where the table is full. The stripes still count the access.
 WARPTALLY_LANE Site* find_site(Slot slot, Count pc) {
   auto* sites = reinterpret_cast<Site*>(slot.address() + slot.sites_offset());
@@ -50,7 +63,8 @@ WARPTALLY_LANE Site* find_site(Slot slot, Count pc) {
 
 template <bool kLines>
 WARPTALLY_LANE void count_access(void* userdata, uint64_t pc, const void* pointer, uint32_t size, Op op) {
-  const Slot slot{reinterpret_cast<uint64_t>(userdata)};
+  const Slot slot = own_slot(userdata);
+  if (slot.word == 0) return;
   const auto address = reinterpret_cast<uint64_t>(pointer);
   DeviceWarp warp;
   // Lanes that come from different instructions can meet in here.

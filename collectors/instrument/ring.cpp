@@ -130,6 +130,14 @@ void Ring::read(std::span<Slotted> on_one_page) {
   await_copies();
   for (auto& [launch, slot, code] : on_one_page) {
     const std::byte* bytes = mirror_ + (slot.address() - begin);
+    if (slot.is_directory()) {
+      replay_is_void_ = reinterpret_cast<const DirectoryHead*>(bytes)->strays != 0;
+      continue;
+    }
+    if (launch.graph && replay_is_void_) {
+      launch.unmeasured = "unsupported_launch";
+      continue;
+    }
     launch.inputs = reader_.inputs(slot, bytes);
     if (!code) continue;
     launch.lines = SlotReader::lines(slot, bytes, *code);
@@ -188,7 +196,8 @@ bool Ring::collect() {
 
 void Ring::hand_over(std::span<Slotted> launches, const char* unmeasured) {
   for (Slotted& each : launches) {
-    each.launch.unmeasured = unmeasured;
+    if (each.slot.is_directory()) continue;
+    if (unmeasured != nullptr) each.launch.unmeasured = unmeasured;
     recorder_.submit(std::move(each.launch));
   }
 }

@@ -11,7 +11,7 @@
 
 namespace warptally::instrument {
 
-// A launch that was given a slot.
+// A launch that was given a slot, or the directory of the graph nodes that follow it.
 struct Slotted {
   Launch launch;
   Slot slot{};
@@ -82,7 +82,8 @@ class Ring {
   CUstream copies_ = nullptr;
   std::byte* mirror_ = nullptr;  // pinned: one page to read into, and one of zeros
 
-  std::timed_mutex reading_;  // taken first; guards the copies, and removal from `flights_`
+  std::timed_mutex reading_;     // taken first; guards the copies, the next flag, and removal from `flights_`
+  bool replay_is_void_ = false;  // by the directory last read
   std::atomic<int> held_ = 0;
   std::mutex mutex_;  // never held over a CUDA call; guards the rest
   std::array<Page, kPages> pages_;

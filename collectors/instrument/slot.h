@@ -38,6 +38,17 @@ struct alignas(32) Site {
   uint32_t op;
 };
 
+// Where one node of a graph counts.
+struct alignas(16) Entry {
+  uint64_t key;   // the node's grid id, plus 1
+  uint64_t word;  // its slot, or 0
+};
+
+// It precedes a directory's entries.
+struct alignas(32) DirectoryHead {
+  Count strays;  // not 0 if a kernel found no entry of its own
+};
+
 // A slot's address and shape travel in the one word that the Sanitizer API hands to the patch, so the patch
 // reads no memory to find its counters. Addresses take at most 57 bits, and slots are aligned to 32 bytes.
 struct Slot {
@@ -48,6 +59,8 @@ struct Slot {
   static WARPTALLY_SHARED Slot shaped(uint32_t stripe_bits, uint32_t site_bits, bool widths) {
     return {uint64_t{site_bits} << 57 | (widths ? 8U : 0U) | stripe_bits};
   }
+  // Not counters, but a table of the slots of a graph's nodes.
+  static WARPTALLY_SHARED Slot directory(uint32_t entry_bits) { return {uint64_t{entry_bits} << 57 | 16}; }
   WARPTALLY_SHARED Slot at(uint64_t address) const { return {(word & ~kAddress) | address}; }
 
   WARPTALLY_SHARED uint64_t address() const { return word & kAddress; }
@@ -55,7 +68,17 @@ struct Slot {
   WARPTALLY_SHARED bool widths() const { return (word & 8) != 0; }
   WARPTALLY_SHARED uint32_t sites() const { return (1U << (word >> 57)) & ~1U; }
   WARPTALLY_SHARED uint64_t sites_offset() const { return stripes() * sizeof(Stripe); }
-  WARPTALLY_SHARED uint64_t size() const { return sites_offset() + sites() * sizeof(Site); }
+  WARPTALLY_SHARED uint64_t size() const {
+    return is_directory() ? sizeof(DirectoryHead) + entries() * sizeof(Entry)
+                          : sites_offset() + sites() * sizeof(Site);
+  }
+
+  WARPTALLY_SHARED bool is_directory() const { return (word & 16) != 0; }
+  WARPTALLY_SHARED uint32_t entries() const { return sites(); }
+  WARPTALLY_SHARED uint64_t entry_index(uint64_t grid_id) const { return grid_id & (entries() - 1); }
+  WARPTALLY_SHARED uint64_t entry_address(uint64_t index) const {
+    return address() + sizeof(DirectoryHead) + index * sizeof(Entry);
+  }
 };
 
 }  // namespace warptally::instrument

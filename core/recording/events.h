@@ -79,6 +79,11 @@ struct Launch {
   bool measured() const { return sampled && unmeasured == nullptr; }
 };
 
+// For --log-level debug.
+struct Remark {
+  std::string text;
+};
+
 struct Transfer {
   const char* name;
   uint32_t device;

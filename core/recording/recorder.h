@@ -14,7 +14,7 @@ namespace warptally {
 // waits for formatting or a disk. Every wait here is bounded. Once started, it must not be destroyed.
 class Recorder {
  public:
-  using Event = std::variant<Launch, Transfer, ApiCall, Notice, const Device*>;
+  using Event = std::variant<Launch, Transfer, ApiCall, Notice, Remark, const Device*>;
   static constexpr size_t kMostQueued = 32768;
 
   Recorder(const Settings& settings, Destination destination, RangeTracker& ranges)

@@ -27,6 +27,7 @@ class Writer {
   void add(Launch& launch);
   void add(const Transfer& transfer);
   void add(const ApiCall& call);
+  void add(const Remark& remark) { log_.debug(remark.text); }
   // Only the first of each code is told.
   void add(const Notice& notice);
 

@@ -1,0 +1,119 @@
+#include "collectors/instrument/dealing.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace warptally::instrument {
+namespace {
+
+uint32_t bits_for(uint64_t count, uint32_t least, uint32_t most) {
+  return std::clamp<uint32_t>(std::bit_width(count), least, most);
+}
+
+Slot slot_shape(const Shape& shape, const CodeMap* code, bool widths) {
+  // Even a few blocks can make millions of accesses, as a matrix product's do.
+  const uint32_t stripe_bits = bits_for(shape.blocks() / 4, 0, 5);
+  if (code == nullptr) return Slot::shaped(stripe_bits, 0, widths);
+  uint64_t instructions = 0;
+  for (const auto& function : code->functions) instructions += function.size / 16;
+  return Slot::shaped(stripe_bits, bits_for(instructions, 4, 11), widths);
+}
+
+}  // namespace
+
+void Dealing::begin(Call call) {
+  call_ = std::move(call);
+  if (!call_.ring) return;
+  call_.ring->make_room();
+  if (call_.graph_nodes == 0) return;
+  directory_ = call_.ring->take(Slot::directory(bits_for(call_.graph_nodes + 1, 4, 13)));
+  if (directory_) entered_.assign(directory_->entries(), false);
+}
+
+const char* Dealing::give_slot(ModuleTable& modules, const Module& module, const Sanitizer_LaunchData& data,
+                               Launch& launch) {
+  if (data.context != call_.context) return "unsupported_launch";
+  if (const char* frozen = module.frozen) return frozen;
+  if (!module.patched || !call_.ring)
+    return call_.obstacle != nullptr ? call_.obstacle : "unsupported_launch";
+  std::shared_ptr<const CodeMap> code;
+  try {
+    code = modules.code_of(module, launch.kernel->name.mangled);
+  } catch (const VendorError& error) {
+    failure_ = error;
+    return "collection_failed";
+  }
+  const bool can_find_it = call_.graph_nodes == 0 || directory_;
+  const auto slot =
+      can_find_it
+          ? call_.ring->take(slot_shape(launch.shape, code.get(), call_.ring->reader().needs_widths()))
+          : std::nullopt;
+  if (!slot) return call_.ring->failure() != nullptr ? call_.ring->failure() : "ring_full";
+  slotted_.push_back({std::move(launch), *slot, std::move(code)});
+  return nullptr;
+}
+
+// Of two nodes that need the same entry, the second goes without. The patch reports that, and the replay is
+// void.
+void Dealing::enter_in_directory(const Api& api, const Sanitizer_LaunchData& data, uint64_t word) {
+  const uint64_t index = directory_->entry_index(data.gridId);
+  if (entered_[index]) return;
+  entered_[index] = true;
+  Entry entry{data.gridId + 1, word};
+  SANITIZER_CHECKED(api, sanitizerMemcpyHostToDeviceAsync,
+                    reinterpret_cast<void*>(directory_->entry_address(index)), &entry, sizeof entry,
+                    data.hApiStream);
+}
+
+void Dealing::deal(const Api& api, ModuleTable& modules, const Sanitizer_LaunchData& data, bool is_node,
+                   std::optional<Launch> launch) {
+  const auto module = modules.find(data.module, data.context);
+  uint64_t word = 0;
+  if (launch) {
+    launch->untimed = "instrumented";
+    const bool needs_slot = launch->measured() && call_.counts;
+    const char* obstacle = needs_slot ? give_slot(modules, *module, data, *launch) : nullptr;
+    if (needs_slot && obstacle == nullptr) {
+      word = slotted_.back().slot.word;
+    } else {
+      if (needs_slot) launch->unmeasured = obstacle;
+      unslotted_.push_back(std::move(*launch));
+    }
+  }
+  // Patched code that is handed nothing finds the word of an earlier launch, perhaps of a context long gone.
+  if (!module->may_run_patch()) return;
+  const bool looks_up = directory_ && data.context == call_.context;
+  SANITIZER_CHECKED(api, sanitizerSetLaunchCallbackData, data.hLaunch, data.function,
+                    is_node ? data.hApiStream : data.hStream,
+                    reinterpret_cast<const void*>(directory_ ? directory_->word : word));
+  if (looks_up) enter_in_directory(api, data, word);
+}
+
+void Dealing::commit(Recorder& recorder, CUstream stream, uint64_t stream_id, std::optional<uint64_t> id) {
+  if (failure_) report_failure(recorder, *failure_);
+  const auto complete = [&](Launch& launch) {
+    launch.stream = stream_id;
+    launch.id = id.value_or(launch.id);
+  };
+  for (Launch& each : unslotted_) {
+    complete(each);
+    recorder.submit(std::move(each));
+  }
+  if (directory_) slotted_.insert(slotted_.begin(), {{}, *std::exchange(directory_, std::nullopt)});
+  for (Slotted& each : slotted_) complete(each.launch);
+  if (!slotted_.empty()) call_.ring->commit(slotted_, stream);
+  slotted_.clear();
+}
+
+void Dealing::end() {
+  // Half of a graph whose launch failed may be running, so its slots stay taken.
+  if (call_.graph_nodes == 0 && !slotted_.empty()) call_.ring->cancel(slotted_.front().slot);
+  call_ = {};
+  directory_.reset();
+  slotted_.clear();
+  unslotted_.clear();
+  failure_.reset();
+}
+
+}  // namespace warptally::instrument
