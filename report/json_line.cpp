@@ -35,17 +35,24 @@ class NodeWriter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeWr
 
  private:
   bool add(JsonNode::Kind kind, std::string_view text = {}) {
-    nodes_.push_back({key_, text, 1, kind});
+    // In place: a push_back for each token took a tenth of the reader's time.
+    if (used_ == nodes_.size()) [[unlikely]]
+      nodes_.resize(2 * used_ + 1);
+    auto& node = nodes_[used_++];
+    node.key = key_;
+    node.text = text;
+    node.extent = 1;
+    node.kind = kind;
     return true;
   }
   bool open(JsonNode::Kind kind) {
     if (depth_ == open_.size()) return false;
-    open_[depth_++] = nodes_.size();
+    open_[depth_++] = used_;
     return add(kind);
   }
   bool close() {
     const size_t first = open_[--depth_];
-    nodes_[first].extent = nodes_.size() - first;
+    nodes_[first].extent = used_ - first;
     key_ = nodes_[first].key;
     return true;
   }
@@ -54,6 +61,7 @@ class NodeWriter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeWr
   std::string_view key_;  // an array's elements go by the array's key
   std::array<size_t, JsonLineParser::kDeepest> open_;
   size_t depth_ = 0;
+  size_t used_ = 0;
 };
 
 bool is_ascii(std::span<const char> line) {
@@ -110,7 +118,6 @@ void JsonNode::refuse(const char* expected) const {
 // Left to itself, the compiler makes a call of each token, which takes half as long again.
 [[gnu::flatten]] const JsonNode& JsonLineParser::parse(std::span<char> line) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
-  nodes_.clear();
   NodeWriter writer(nodes_);
   rapidjson::InsituStringStream stream(line.data());
   rapidjson::Reader reader;

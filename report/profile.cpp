@@ -19,7 +19,7 @@ struct GroupKey {
   std::optional<Shape> shape;
   std::string range;
 
-  auto operator<=>(const GroupKey&) const = default;
+  auto operator<=>(const GroupKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The rows of the processes that share labels and rank.

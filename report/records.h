@@ -26,7 +26,7 @@ struct Shape {
   std::array<uint64_t, 3> grid{};
   std::array<uint64_t, 3> block{};
 
-  auto operator<=>(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Of the timed launches or calls alone. The minimum and maximum mean nothing while `timed` is 0.

@@ -47,7 +47,7 @@ struct LineKey {
   uint64_t position = 0;  // the line, or the instruction's offset
   std::string op;
 
-  auto operator<=>(const LineKey&) const = default;
+  auto operator<=>(const LineKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct LineTally {
