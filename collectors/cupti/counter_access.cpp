@@ -17,9 +17,9 @@ const char* counters_failure(const VendorError& error) {
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
     case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
     case CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED:
+    case 43:  // MIG, SLI and WSL, which CUDA 12.6's headers do not name
+    case 44:
+    case 45:
       return "counters_unsupported";
     default:
       return "collection_failed";
