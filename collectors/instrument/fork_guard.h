@@ -2,9 +2,10 @@
 
 namespace warptally::instrument {
 
-// A forked child that calls exit() runs the Sanitizer API's destructors, and through the driver's descriptors
-// that it inherited they free device memory that the parent's patched kernels still use. A forked child
-// cannot use CUDA in any case, so from now on each one finds /dev/null behind those descriptors.
-void cut_forked_children_off();
+// A forked child that calls exit() runs the Sanitizer API's destructors. Through the descriptors and mappings
+// that it shares with its parent they send commands to the GPU, and the parent's next patched kernel faults
+// or hangs. From now on such a child is cut off from the driver first. It could not have used CUDA in any
+// case.
+void guard_forked_children();
 
 }  // namespace warptally::instrument

@@ -337,7 +337,7 @@ Engine* start_engine(const Pipeline& pipeline) {
   // Callbacks may come even if subscribing fails.
   static auto* const engine = new InstrumentEngine(pipeline, load_api(pipeline.settings));
   engine->subscribe();
-  cut_forked_children_off();
+  guard_forked_children();
   std::atexit([] { engine->explain_silence(); });
   return engine;
 }
