@@ -25,6 +25,16 @@ FIVE_PASSES = [
         for pipe in ("adu", "alu", "cbu", "fma", "fp64", "lsu", "tex", "uniform", "xu")
     ),
 ]
+PIPES = [
+    f"sm__{counter}.avg.pct_of_peak_sustained_active"
+    for counter in (
+        *(
+            f"inst_executed_pipe_{pipe}"
+            for pipe in ("adu", "cbu", "fma_type_fp16", "lsu", "tex", "uniform", "xu")
+        ),
+        *(f"pipe_{pipe}_cycles_active" for pipe in ("alu", "fma", "fp64", "tensor", "tma")),
+    )
+]
 MODULES, KERNELS_EACH = 60, 100
 
 
@@ -67,6 +77,7 @@ class Row:
     cases: list[Case]
     targets: list[Target]
     warm_up: int = 0
+    precision: Literal["float32", "bfloat16"] = "float32"
 
 
 def native(timed: int = 1, most_repeats: int = 100) -> Case:
@@ -143,6 +154,19 @@ ROWS = [
         warm_up=1,
     ),
     Row(
+        "passes-hardware",
+        "Tiny launches, with five passes of hardware counters alone",
+        "The PerfWorks names of `-m pipes` on GH100. Left out: CUDA's start and the first 2 launches.",
+        "tiny",
+        "launch",
+        [
+            Case("counters, all", "warptally", f"--sample all -m {','.join(PIPES)}", 20, "all", passes=5),
+            ncu(10, metrics=PIPES),
+        ],
+        [Target(("counters, all",), 1 / 3, "ncu")],
+        warm_up=1,
+    ),
+    Row(
         "training",
         "PyTorch training, 1,000 steps",
         "Timed from the first step, with every measured launch in it. Left out: building the model.",
@@ -165,6 +189,17 @@ ROWS = [
         [native(50), every_launch("instrument", 20), every_launch("counters", 3, 1), ncu(1, most_repeats=1)],
         [Target(("instrument, all",), 10), Target(("instrument, all",), 5)],
         warm_up=2,
+    ),
+    Row(
+        "step-bf16",
+        "The same step in bfloat16, whose matrix products load by TMA and so run almost unpatched",
+        "Left out: building the model, and the first 2 steps.",
+        "train",
+        "step",
+        [native(50), every_launch("instrument", 20)],
+        [Target(("instrument, all",), 10), Target(("instrument, all",), 5)],
+        warm_up=2,
+        precision="bfloat16",
     ),
     Row(
         "streaming",

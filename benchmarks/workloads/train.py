@@ -1,4 +1,4 @@
-"""`train.py WARM_UP TIMED` trains the transformer, and prints one line of JSON about the timed steps."""
+"""`train.py WARM_UP TIMED [bfloat16]` trains the transformerand prints its timed steps as JSON."""
 
 import ctypes
 import json
@@ -23,12 +23,12 @@ def settle() -> int:
     return os.path.getsize("records.jsonl")
 
 
-def main(warm_up: int, timed: int) -> None:
+def main(warm_up: int, timed: int, bfloat16: bool) -> None:
     # Several processes make their imports side by side. Each goes on when its stdin is closed.
     print("imported", flush=True)
     sys.stdin.read()
 
-    step = training_step(BATCH)
+    step = training_step(BATCH, bfloat16)
     for _ in range(warm_up):
         step()
     if warm_up:
@@ -43,4 +43,4 @@ def main(warm_up: int, timed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    main(int(sys.argv[1]), int(sys.argv[2]), "bfloat16" in sys.argv[3:])

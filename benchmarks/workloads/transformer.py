@@ -1,4 +1,4 @@
-"""An ordinary small transformer, trained with AdamW in float32 on one fixed batch of random tokens."""
+"""An ordinary small transformer, trained with AdamW on one fixed batch of random tokens."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ LAYERS = 4
 LENGTH = 128
 
 
-def training_step(batch: int) -> Callable[[], torch.Tensor]:
+def training_step(batch: int, bfloat16: bool = False) -> Callable[[], torch.Tensor]:
     """A function that makes one step and returns its loss, without waiting for the GPU."""
     torch.manual_seed(0)
     layers = [nn.TransformerEncoderLayer(WIDTH, HEADS, 4 * WIDTH, batch_first=True) for _ in range(LAYERS)]
@@ -23,7 +23,8 @@ def training_step(batch: int) -> Callable[[], torch.Tensor]:
 
     def step() -> torch.Tensor:
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(model(tokens).flatten(0, 1), targets)
+        with torch.autocast("cuda", torch.bfloat16, enabled=bfloat16):
+            loss = nn.functional.cross_entropy(model(tokens).flatten(0, 1), targets)
         loss.backward()
         optimizer.step()
         return loss.detach()
