@@ -9,7 +9,8 @@ namespace warptally {
 namespace {
 
 struct ThreadState {
-  std::optional<LaunchCall> launch;
+  LaunchCall launch;
+  bool in_launch = false;
   int depth = 0;  // the driver may make one launch call inside another
 };
 
@@ -63,7 +64,7 @@ void WatchingEngine::enter_launch(const WatchedCall& watched, const DriverCall& 
   const CallArguments arguments = watched.arguments(call.params);
   if (capturing_ && is_captured(arguments.stream)) return;
 
-  LaunchCall& launch = thread.launch.emplace();
+  LaunchCall& launch = thread.launch = {};
   launch.kind = watched.kind;
   launch.arguments = arguments;
   launch.correlation = call.correlation;
@@ -75,12 +76,8 @@ void WatchingEngine::enter_launch(const WatchedCall& watched, const DriverCall& 
     pipeline_.selector.retract(std::exchange(launch.choice, {}));
     launch.admitted = launch.launch.sampled = false;
   }
-  try {
-    before_launch(launch);
-  } catch (...) {
-    thread.launch.reset();
-    throw;
-  }
+  before_launch(launch);
+  thread.in_launch = true;
 }
 
 void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
@@ -105,15 +102,16 @@ void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
   launch.own_series = call.choice.own_series;
   launch.graph = call.kind == CallKind::GraphLaunch;
   launch.sampled = call.choice.sampled;
-  launch.start_ns = epoch_ns();
+  if (launch.sampled || pipeline_.settings.trace || call.kind != CallKind::Launch)
+    launch.start_ns = epoch_ns();
   if (launch.sampled && launch.kernel->is_spared()) launch.unmeasured = "communication";
 }
 
 void WatchingEngine::leave_launch(bool launched) {
   auto& thread = per_thread<ThreadState>();
-  if (thread.depth == 0 || --thread.depth != 0 || !thread.launch) return;
-  LaunchCall call = std::move(*thread.launch);
-  thread.launch.reset();
+  if (thread.depth == 0 || --thread.depth != 0 || !thread.in_launch) return;
+  thread.in_launch = false;
+  LaunchCall& call = thread.launch;
   if (!launched) {
     pipeline_.selector.retract(call.choice);
   } else if (const Kernel* kernel = call.function.kernel) {

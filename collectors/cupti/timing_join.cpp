@@ -17,6 +17,11 @@ auto oldest(std::map<uint32_t, Awaited>& calls, uint32_t newest) {
 void TimingJoin::expect(Awaited&& awaited) {
   std::unique_lock lock(arrivals_mutex_);
   arrivals_.push_back(std::move(awaited));
+  // Another core read this memory last, and fetching it back is the dearest step of an unmeasured launch.
+  if (arrivals_.capacity() - arrivals_.size() > 1) {
+    const auto* next = reinterpret_cast<const char*>(arrivals_.data() + arrivals_.size());
+    for (size_t offset = 0; offset < sizeof(Awaited) + 64; offset += 64) __builtin_prefetch(next + offset, 1);
+  }
   const bool flooded = arrivals_.size() > kMostWaiting;
   lock.unlock();
   if (flooded) add({});
