@@ -58,8 +58,12 @@ WARPTALLY_LANE Cause classify(Warp& warp, uint32_t lanes, uint64_t address, uint
   if (2 * regular < active) return {kScattered, 0};
   if (stride == 0) return {kBroadcast, 0};
   if (stride != size && stride != -static_cast<int64_t>(size)) return {kStrided, stride};
+  // Runs that start on a sector's edge and still waste bytes are simply too short.
+  const bool starts_run = before == 0 || step != stride;
+  const bool off_edge = (stride > 0 ? address : address + size) % kSectorBytes != 0;
+  const bool any_off_edge = warp.ballot(lanes, starts_run && off_edge) != 0;
   const uint32_t fewest = (traffic.addresses * size + kSectorBytes - 1) / kSectorBytes;
-  return {traffic.sectors > fewest ? kMisaligned : kFewLanes, 0};
+  return {any_off_edge && traffic.sectors > fewest ? kMisaligned : kFewLanes, 0};
 }
 
 }  // namespace warptally::instrument

@@ -138,6 +138,7 @@ TEST(WarpCount, EachPatternOfFloatsHasItsEfficiencyAndItsName) {
       {"odd lanes", 0xaaaaaaaa, [](int64_t i) { return i; }, 50, kStrided, 8},
       {"offset by one", kAll, [](int64_t i) { return i + 1; }, 80, kMisaligned},
       {"reversed and offset", kAll, [](int64_t i) { return 32 - i; }, 80, kMisaligned},
+      {"aligned rows of four", kAll, [](int64_t i) { return i / 4 * 1024 + i % 4; }, 50, kFewLanes},
       {"one address", kAll, [](int64_t) { return int64_t{3}; }, 12.5, kBroadcast},
       {"one address for each row", kAll, [](int64_t i) { return i / 16 * 1024; }, 12.5, kBroadcast},
       {"one lane", 1U << 31, [](int64_t i) { return i; }, 12.5, kFewLanes},
