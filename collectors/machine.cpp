@@ -27,6 +27,15 @@ std::string value_in(const fs::path& file, std::string_view key) {
   return {};
 }
 
+// Ranks start together, before any holds the counters, so the later ones must stand back unasked. Slurm's own
+// variable is left out: there a rank may see only its own GPU.
+uint64_t local_rank() {
+  for (const char* variable : {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}) {
+    if (const char* value = std::getenv(variable)) return parse_count(value).value_or(0);
+  }
+  return 0;
+}
+
 std::vector<char*> environment_without_us() {
   std::vector<char*> kept;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -82,7 +91,7 @@ bool mps_is_running() {
   return fs::exists(fs::path(folder != nullptr ? folder : "/tmp/nvidia-mps") / "control", absent);
 }
 
-std::optional<unsigned> gpu_processes() try {
+std::optional<GpuUse> gpu_use() try {
   // NVML ships with the driver, and its header is not in every toolkit. Each function returns 0 on success.
   constexpr int kBufferTooSmall = 7;
   int (*start)(unsigned flags) = nullptr;
@@ -98,17 +107,16 @@ std::optional<unsigned> gpu_processes() try {
   nvml.bind(stop, "nvmlShutdown");
   if (start(0) != 0) return std::nullopt;
 
-  unsigned devices = 0;
-  std::optional<unsigned> total;
-  if (count_devices(&devices) == 0) total = 0;
-  for (unsigned index = 0; total && index < devices; ++index) {
+  GpuUse use;
+  const bool counted = count_devices(&use.gpus) == 0;
+  for (unsigned index = 0; counted && index < use.gpus; ++index) {
     void* device = nullptr;
     unsigned count = 0;
     if (get_device(index, &device) == 0 && list_processes(device, &count, nullptr) == kBufferTooSmall)
-      *total += count;
+      use.processes += count;
   }
   stop();
-  return total;
+  return counted ? std::optional(use) : std::nullopt;
 } catch (const VendorError&) {
   return std::nullopt;
 }
@@ -127,7 +135,11 @@ std::optional<Notice> counters_obstacle(const fs::path& command) {
   constexpr std::string_view kInstead = "Using the instrumenting engine, which does not time kernels";
   if (counters_are_restricted()) return explain("counters_denied", kInstead);
   if (mps_is_running()) return explain("counters_unsupported", "MPS is running. " + std::string(kInstead));
-  if (gpu_processes().value_or(0) == 0 && !dcgm_is_running()) return std::nullopt;
+  const GpuUse use = gpu_use().value_or(GpuUse{});
+  if (use.gpus != 0 && local_rank() >= use.gpus) {
+    return explain("counters_busy", "This node has more ranks than GPUs. " + std::string(kInstead));
+  }
+  if (use.processes == 0 && !dcgm_is_running()) return std::nullopt;
   const std::string answer = ask(command);
   for (const char* code : {"counters_busy", "counters_denied", "counters_unsupported"}) {
     if (answer == code) return explain(code, kInstead);

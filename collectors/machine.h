@@ -14,8 +14,13 @@ namespace warptally {
 // The driver keeps the counters for administrators, and this process is not one.
 bool counters_are_restricted();
 bool mps_is_running();
-// Compute processes on any GPU, through NVML. None where NVML cannot tell.
-std::optional<unsigned> gpu_processes();
+struct GpuUse {
+  unsigned gpus = 0;
+  unsigned processes = 0;  // that compute on any of them
+};
+
+// Through NVML. None where NVML cannot tell.
+std::optional<GpuUse> gpu_use();
 bool dcgm_is_running();
 
 // Why no GPU's counters can be had. Where another process may hold them, it asks `command doctor --counters`.

@@ -113,7 +113,7 @@ class Examination {
       finding =
           finding_of(Status::Warning, explain("counters_busy", "DCGM is running, and may take the counters"));
     }
-    if (const unsigned others = gpus_.empty() ? 0 : gpu_processes().value_or(0); others != 0) {
+    if (const unsigned others = gpus_.empty() ? 0 : gpu_use().value_or(GpuUse{}).processes; others != 0) {
       finding.detail += fmt::format(" Processes on the GPUs: {}. nvidia-smi lists them.", others);
     }
     return finding;

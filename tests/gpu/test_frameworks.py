@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from gpu.harness import device
 from gpu.harness.runs import needs, profile, run, scenarios, script
 from gpu.harness.tags import tags
 from support import Records
@@ -33,16 +34,15 @@ class TestCupy:
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="needs mpirun on the PATH")
 class TestMpi:
     def test_two_ranks_share_the_gpu_and_each_has_its_own_file(self):
-        """They race for the counters, and the loser must still give right numbers or none."""
+        """The counters serve one, so on a machine with one GPU the second instruments."""
         program = scenarios("launches", "sampling")
+        one_gpu = {"WARPTALLY_ENGINE": "instrument"} if device.count() > 1 else {}
         as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
-        result = profile("mpi", ["mpirun", "-n", "2", *program], env=as_root)
+        result = profile("mpi", ["mpirun", "-n", "2", *program], env=as_root | one_gpu)
         assert result.stdout == 2 * run("mpi-native", program).stdout
 
         ranks = [Records.read(file) for file in result.files]
         ranks = [records for records in ranks if "rank" in records[0]]
         assert sorted(records[0]["rank"] for records in ranks) == [0, 1]
         assert [records.kernels["sampled"]["launches"] for records in ranks] == [128, 128]
-        found = [[tag for tag in tags(records, "sampled") if tag != "counters_busy"] for records in ranks]
-        assert any(found)
-        assert {tag for measured in found for tag in measured} <= {1, 3, 6, 12, 24, 48, 96}
+        assert [tags(records, "sampled") for records in ranks] == 2 * [[1, 3, 6, 12, 24, 48, 96]]

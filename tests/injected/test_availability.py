@@ -146,3 +146,9 @@ def test_a_cupti_that_we_cannot_drive_is_named_and_never_called(counters, versio
     message = run.told("cupti_unavailable")
     assert all(part in message for part in [str(fake_cupti()), str(version), "12.6"])
     assert {line for line in log.read_text().splitlines() if "cupti" in line} == {"cuptiGetVersion 0"}
+
+
+@pytest.mark.parametrize(("local_rank", "expected"), [(0, "counters"), (64, "instrument")])
+def test_a_rank_beyond_the_number_of_gpus_leaves_the_counters_to_the_others(auto, local_rank, expected):
+    run = auto.run(SCRIPT, env={"OMPI_COMM_WORLD_LOCAL_RANK": local_rank})
+    assert (run.records[0]["engine"], len(run.measured)) == (expected, 2)

@@ -24,6 +24,12 @@ def compute_capability():
     return major.value
 
 
+def count():
+    found = ctypes.c_int()
+    assert compute_capability() and ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(found)) == 0
+    return found.value
+
+
 def session_folder():
     return Path(os.environ["TEST_SESSION_DIR"])
 
