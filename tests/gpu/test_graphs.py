@@ -65,3 +65,22 @@ def test_sampled_nodes_keep_their_own_numbers(native):
         assert 0 < len(found) < REPLAYS * len(nodes)
         assert set(found) <= set(nodes)
     assert tags(result.records, "between_replays")[0] == 11
+
+
+def test_an_updated_graph_is_measured_with_its_new_arguments(engine):
+    program = scenarios("launches", "graph_update")
+    result = profile("graph-update", program, engine=engine)
+    assert result.stdout == run("graph-update-native", program).stdout
+    assert result.records.kernels["node_updated"]["launches"] == 12
+    expected = [10, 10, 10, 20] if engine == "instrument" else 4 * ["graph_node"]
+    assert tags(result.records, "node_updated") == expected
+
+
+def test_a_loop_in_a_graph_runs_unchanged_and_shifts_nothing(engine, note):
+    program = scenarios("launches", "graph_loop")
+    result = profile("graph-loop", program, engine=engine)
+    assert result.stdout == run("graph-loop-native", program).stdout
+    assert tags(result.records, "between_replays") == [7]
+    found = tags(result.records, "node_in_loop")
+    note(f"{found} {result.records.notices}")
+    assert set(found) <= {3 * 50, "graph_node", "unsupported_launch"}

@@ -102,3 +102,11 @@ def test_sample_every_counts_each_shape_apart(engine):
     result = profile("sample-every", scenarios("launches", "sampling"), "--sample every:10", engine=engine)
     assert tags(result.records, "sampled") == list(range(1, 129, 10))
     assert tags(result.records, "reshaped") == [1, 2, 21, 22]
+
+
+def test_two_contexts_on_one_gpu_keep_their_own_numbers(engine):
+    program = scenarios("launches", "contexts")
+    result = profile("contexts", program, "--sample all", engine=engine)
+    assert result.stdout == run("contexts-native", program).stdout
+    assert tags(result.records, "in_two_contexts") == [1, 2, 3, 4, 5, 6, 7]
+    assert [launch["context"] for launch in result.records.launches] == [1, 2, 1, 2, 1, 2, 1]

@@ -59,3 +59,83 @@ SCENARIO(graph) {
   REQUIRE_CUDA(cudaGraphExecDestroy(executable));
   REQUIRE_CUDA(cudaGraphDestroy(graph));
 }
+
+TAGGED_KERNEL(before_loop)
+TAGGED_KERNEL(node_updated)
+TAGGED_KERNEL(node_in_loop)
+
+__global__ void count_down(cudaGraphConditionalHandle loop, float* turns) {
+  cudaGraphSetConditional(loop, --*turns > 0);
+}
+
+namespace {
+
+template <typename Work>
+void capture_into(cudaGraph_t graph, cudaStream_t stream, const Work& work) {
+  REQUIRE_CUDA(
+      cudaStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
+  work();
+  REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
+}
+
+cudaGraph_t new_graph() {
+  cudaGraph_t graph = nullptr;
+  REQUIRE_CUDA(cudaGraphCreate(&graph, 0));
+  return graph;
+}
+
+// The default sampling passes over the last 21 of these, so the instrumenting engine unpatches their module.
+void launch_until_unpatched(const TaggedArrays& arrays, cudaStream_t stream) {
+  for (int n = 1; n <= 45; ++n) arrays.launch(before_loop, n, stream);
+}
+
+}  // namespace
+
+// Twelve replays of one node, whose tag is 10 in the first six and 20 after an update.
+SCENARIO(graph_update) {
+  const TaggedArrays arrays;
+  const cudaStream_t stream = new_stream();
+  cudaGraphExec_t executable = nullptr;
+  for (const int tag : {10, 20}) {
+    launch_until_unpatched(arrays, stream);
+    const cudaGraph_t graph = new_graph();
+    capture_into(graph, stream, [&] { arrays.launch(node_updated, tag, stream); });
+    cudaGraphExecUpdateResultInfo info;
+    REQUIRE_CUDA(tag == 10 ? cudaGraphInstantiate(&executable, graph)
+                           : cudaGraphExecUpdate(executable, graph, &info));
+    for (int replay = 0; replay < 6; ++replay) REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
+  }
+  print_result("graph_update", arrays.out);
+}
+
+// A conditional node whose body runs three times.
+SCENARIO(graph_loop) {
+  const TaggedArrays arrays;
+  const DeviceArray<float> turns(std::vector<float>{3});
+  const cudaStream_t stream = new_stream();
+  finish_kernels();
+  launch_until_unpatched(arrays, stream);
+
+  const cudaGraph_t graph = new_graph();
+  cudaGraphNodeParams params = {cudaGraphNodeTypeConditional};
+  auto& loop = params.conditional;
+  REQUIRE_CUDA(cudaGraphConditionalHandleCreate(&loop.handle, graph, 1, cudaGraphCondAssignDefault));
+  loop.type = cudaGraphCondTypeWhile;
+  loop.size = 1;
+  cudaGraphNode_t node = nullptr;
+#if CUDART_VERSION >= 13000
+  REQUIRE_CUDA(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &params));
+#else
+  REQUIRE_CUDA(cudaGraphAddNode(&node, graph, nullptr, 0, &params));
+#endif
+  capture_into(loop.phGraph_out[0], stream, [&] {
+    arrays.launch(node_in_loop, 50, stream);
+    count_down<<<1, 1, 0, stream>>>(loop.handle, turns.data());
+  });
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph));
+  REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
+  arrays.launch(between_replays, 7, stream);
+  print_result("graph_loop", arrays.out);
+  print_result("turns", turns);
+}

@@ -159,3 +159,27 @@ SCENARIO(sampling) {
   }
   print_result("sampling", arrays.out);
 }
+
+TAGGED_KERNEL(in_two_contexts)
+
+// Launches 1, 3 and 5 go to the primary context, and 2, 4 and 6 to another on the same GPU.
+SCENARIO(contexts) {
+  const TaggedArrays first;
+  CUcontext second_context = nullptr;
+  CUcontext popped = nullptr;
+  using Create = CUresult (*)(CUcontext*, CUexecAffinityParam*, int, unsigned, CUdevice);  // as of CUDA 12.0
+  call_driver(Create{}, "cuCtxCreate", cudaEnableDefault, &second_context, nullptr, 0, 0U, 0);
+  {
+    const TaggedArrays second;
+    for (int tag = 1; tag <= 6; tag += 2) {
+      DRIVER(cuCtxPopCurrent, cudaEnableDefault, &popped);
+      first.launch(in_two_contexts, tag);
+      DRIVER(cuCtxPushCurrent, cudaEnableDefault, second_context);
+      second.launch(in_two_contexts, tag + 1);
+    }
+    print_result("second", second.out);
+  }
+  DRIVER(cuCtxDestroy, cudaEnableDefault, second_context);
+  first.launch(in_two_contexts, 7);
+  print_result("first", first.out);
+}
