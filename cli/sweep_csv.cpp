@@ -43,7 +43,7 @@ std::string read_text(const std::filesystem::path& file) {
 
 // A label is one line, so line breaks become spaces, as do the no-break spaces that pasting brings.
 std::string tidy_cell(std::string cell) {
-  for (size_t at = 0; (at = cell.find("\u00A0", at)) != std::string::npos;) cell.replace(at, 2, " ");
+  for (size_t at = 0; (at = cell.find("\u00A0", at)) != std::string::npos;) cell.erase(at, 1)[at] = ' ';
   return fmt::format("{}", fmt::join(split(cell, "\r\n"), " "));
 }
 

@@ -28,8 +28,12 @@ namespace fs = std::filesystem;
 // Where --log-file sends each process's tables. Processes whose names come out alike share the file.
 class Log {
  public:
-  explicit Log(std::string pattern) : pattern_(std::move(pattern)) {
-    if (pattern_ == "%1" || pattern_ == "%2") return;
+  explicit Log(const std::string& pattern)
+      : pattern_(pattern),
+        stream_(pattern == "%1"   ? &std::cout
+                : pattern == "%2" ? &std::clog
+                                  : nullptr) {
+    if (stream_ != nullptr) return;
     const auto path = fs::absolute(path_for({}));
     const auto written = fs::exists(path) ? path : path.parent_path();
     const bool is_folder = fs::is_directory(path);
@@ -37,7 +41,7 @@ class Log {
   }
 
   void write(const report::RunRecord& run, const std::function<void(std::ostream&)>& print) {
-    if (pattern_ == "%1" || pattern_ == "%2") return print(pattern_ == "%1" ? std::cout : std::clog);
+    if (stream_ != nullptr) return print(*stream_);
     const auto path = path_for(run);
     std::ofstream file(path, opened_.insert(path).second ? std::ios::trunc : std::ios::app);
     print(file);
@@ -68,6 +72,7 @@ class Log {
   }
 
   std::string pattern_;
+  std::ostream* stream_;  // null for a file
   std::set<fs::path> opened_;
 };
 
