@@ -1,6 +1,7 @@
 #include "core/metrics/plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/metrics/expander.h"
 #include "core/text.h"
@@ -113,12 +114,17 @@ const std::vector<PlannedMetric>& MetricPlan::metrics() const { return compiled_
 void MetricPlan::count(std::span<const double> inputs, std::span<Value> counters) const noexcept {
   const auto& formulas = compiled_->counter_formulas;
   for (size_t i = 0; i < formulas.size(); ++i) counters[i] = formulas[i].evaluate_numbers(inputs);
-  // The counters take the bytes that a generic pointer reads from shared or local memory for global ones,
+  // Bytes must fit their sectors. The counters can lose a few sectors in a thousand, and those are put back.
+  // They also take the bytes that a generic pointer reads from shared or local memory for global ones,
   // though not the sectors. That shows where the bytes cannot fit. Nsight Compute then prints more than 100%.
   for (const auto& [place, sectors_place] : compiled_->bytes_and_sectors) {
-    const Value sectors = counters[sectors_place];
+    Value& sectors = counters[sectors_place];
     if (sectors.missing != nullptr || counters[place].number <= 32 * sectors.number) continue;
-    counters[place] = {0, sectors.number == 0 ? nullptr : "generic_pointers"};
+    if (const double fewest = std::ceil(counters[place].number / 32); fewest <= 1.01 * sectors.number) {
+      sectors.number = fewest;
+    } else {
+      counters[place] = {0, sectors.number == 0 ? nullptr : "generic_pointers"};
+    }
   }
 }
 

@@ -164,6 +164,14 @@ TEST_F(Records, BytesThatCannotFitTheirSectorsAreNoGlobalBytes) {
   EXPECT_EQ(run.last("kernel")["missing"]["gld_efficiency"], "generic_pointers");
 }
 
+TEST_F(Records, AFewLostSectorsArePutBack) {
+  auto& run = Recording::start(path);
+  run.recorder.submit(run.loading(32000, 998));
+  auto launch = run.last("launch");
+  EXPECT_EQ(launch["counters"]["gld_sectors"], 1000);
+  EXPECT_EQ(launch["metrics"]["gld_efficiency"], 100);
+}
+
 TEST_F(Records, LaunchesThatCouldNotBeMeasuredGiveTheirReasonAndOneNotice) {
   auto& run = Recording::start(path);
   for (const char* symbol : {"broken \xff", "k"}) {
