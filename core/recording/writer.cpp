@@ -6,6 +6,14 @@
 
 namespace warptally {
 
+namespace {
+
+bool passed_trial(const Kernel& kernel, std::string_view reason) {
+  return reason == "may_wait" && !kernel.may_wait();
+}
+
+}  // namespace
+
 void Writer::begin(const RunFacts& run) {
   format_.run(run, settings_);
   try {
@@ -46,12 +54,17 @@ void Writer::count(Launch& launch) {
   }
 }
 
+void Writer::tell_unmeasured(const Kernel& kernel, const char* reason) {
+  if (told_.contains(reason) || !is_explained(reason)) return;
+  add(explain(reason, fmt::format("{:.120} was not measured", kernel.name.function)));
+}
+
 void Writer::add(Launch& launch) {
   counters_.clear();
   if (launch.measured()) count(launch);
-  if (launch.unmeasured != nullptr && !told_.contains(launch.unmeasured) && is_explained(launch.unmeasured)) {
-    add(explain(launch.unmeasured, fmt::format("{:.120} was not measured", launch.kernel->name.function)));
-  }
+  // A kernel that passed its trial has lost nothing yet: its next launch is measured.
+  if (launch.unmeasured != nullptr && !passed_trial(*launch.kernel, launch.unmeasured))
+    tell_unmeasured(*launch.kernel, launch.unmeasured);
   totals_.add(launch, counters_);
   if (launch.sampled || settings_.trace) format_.launch(launch, counters_, settings_.lines);
 }
@@ -73,6 +86,9 @@ void Writer::add(const Notice& notice) {
 }
 
 void Writer::add_end(uint64_t launches, uint64_t dropped, uint64_t wall_ns) {
+  for (const KernelTotals& totals : totals_.kernels) {
+    if (totals.measured == 0) tell_unmeasured(*totals.kernel, totals.unmeasured);
+  }
   if (dropped != 0) add(explain("records_dropped", fmt::format("{} records were dropped", dropped)));
   format_.end(launches, dropped, wall_ns);
 }

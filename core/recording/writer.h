@@ -40,6 +40,7 @@ class Writer {
 
  private:
   void count(Launch& launch);
+  void tell_unmeasured(const Kernel& kernel, const char* reason);
 
   const Settings& settings_;
   Destination destination_;

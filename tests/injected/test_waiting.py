@@ -67,3 +67,10 @@ def test_an_exit_does_not_wait_for_a_kernel_that_never_ends(host):
     assert [launch["kernel"] for launch in run.measured] == ["a"]
     assert run.records.kernels["spin"]["missing"]["total_ns"]
     assert run.records[-1]["launches"] == 2
+
+
+def test_a_polling_kernel_that_finishes_by_itself_is_mentioned_only_if_it_is_never_measured(counters):
+    once = counters.run("launch spin")
+    assert (len(once.measured), once.records.notices) == (0, ["may_wait"])
+    twice = counters.run("launch spin; launch spin")
+    assert (len(twice.measured), twice.stderr) == (1, "")
