@@ -48,6 +48,8 @@ constexpr Explanation kExplanations[] = {
 
     {"graph_node", "The counters cannot measure the nodes of a CUDA graph, so those are only timed. "
                    "`--engine instrument` measures them."},
+    {"graph_condition", "CUPTI does not trace the kernels inside a graph's conditional nodes, so the totals lack them. "
+                        "`--engine instrument` sees them."},
     {"unsupported_launch", "Launches by cuLaunchGrid or across several devices are not measured, nor is a graph "
                            "whose kernels launch others. Launch such kernels with cuLaunchKernel to measure them."},
     {"communication", "NCCL and NVSHMEM kernels wait for each other, so they are not measured. "

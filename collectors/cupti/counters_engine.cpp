@@ -8,6 +8,7 @@
 #include "collectors/cupti/counting.h"
 #include "collectors/cupti/subscription.h"
 #include "collectors/cupti/timing_join.h"
+#include "collectors/graph_content.h"
 #include "collectors/watching_engine.h"
 
 namespace warptally::cupti {
@@ -244,7 +245,12 @@ void CountersEngine::after_launch(LaunchCall& call, bool launched) {
       {call.correlation, whole, whole ? call.admitted : call.choice.selected, std::move(call.launch)});
 }
 
-void CountersEngine::before_call(CallKind kind, const CallArguments& /*arguments*/, CUcontext /*context*/) {
+void CountersEngine::before_call(CallKind kind, const CallArguments& arguments, CUcontext context) {
+  if (arguments.graph != nullptr && context != nullptr) {
+    GraphContent content;
+    content.add(driver_, registry_, context, arguments.graph);
+    if (content.hides_kernels) pipeline_.recorder.notify("graph_condition");
+  }
   if (kind == CallKind::BeginCapture) counting_.pause();
   if (kind != CallKind::Teardown) return;
   counting_.collect(1s);

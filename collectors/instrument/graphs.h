@@ -4,19 +4,8 @@
 #include <mutex>
 
 #include "collectors/instrument/modules.h"
-#include "collectors/registry.h"
 
 namespace warptally::instrument {
-
-// The kernels that enter an executable graph.
-struct GraphContent {
-  std::vector<Function> functions;
-  size_t nodes = 0;            // of any kind
-  bool hides_kernels = false;  // the bodies of conditional nodes cannot be listed
-
-  // Throws VendorError.
-  void add(const Driver& driver, Registry& registry, CUcontext context, CUgraph graph);
-};
 
 // What we know of each executable graph. Any thread may call it.
 class GraphTable {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "collectors/barrier.h"
+#include "collectors/graph_content.h"
 #include "collectors/instrument/dealing.h"
 #include "collectors/instrument/fork_guard.h"
 #include "collectors/instrument/graphs.h"

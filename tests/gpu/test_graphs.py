@@ -76,11 +76,12 @@ def test_an_updated_graph_is_measured_with_its_new_arguments(engine):
     assert tags(result.records, "node_updated") == expected
 
 
-def test_a_loop_in_a_graph_runs_unchanged_and_shifts_nothing(engine, note):
+def test_a_loop_in_a_graph_runs_unchanged_and_shifts_nothing(engine):
     program = scenarios("launches", "graph_loop")
     result = profile("graph-loop", program, engine=engine)
     assert result.stdout == run("graph-loop-native", program).stdout
     assert tags(result.records, "between_replays") == [7]
-    found = tags(result.records, "node_in_loop")
-    note(f"{found} {result.records.notices}")
-    assert set(found) <= {3 * 50, "graph_node", "unsupported_launch"}
+    if engine == "instrument":
+        assert tags(result.records, "node_in_loop") == [3 * 50]
+    else:
+        assert "graph_condition" in result.records.notices

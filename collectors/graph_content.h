@@ -1,0 +1,17 @@
+#pragma once
+
+#include "collectors/registry.h"
+
+namespace warptally {
+
+// The kernels that enter an executable graph.
+struct GraphContent {
+  std::vector<Function> functions;
+  size_t nodes = 0;            // of any kind
+  bool hides_kernels = false;  // the bodies of conditional nodes cannot be listed
+
+  // Throws VendorError.
+  void add(const Driver& driver, Registry& registry, CUcontext context, CUgraph graph);
+};
+
+}  // namespace warptally
