@@ -15,10 +15,6 @@ Sanitizer_StreamHandle fake::handle_of(const Stream& stream) {
                                                     : stream.handle);
 }
 
-Sanitizer_StreamHandle fake::inner_stream_of(const Task& node) {
-  return reinterpret_cast<Sanitizer_StreamHandle>(node.graph);
-}
-
 const void*& fake::callback_data(Sanitizer_StreamHandle stream) {
   return immortal<std::map<Sanitizer_StreamHandle, const void*>>()[stream];
 }
@@ -38,6 +34,7 @@ Sanitizer_LaunchData launch_data(Task& task, const Stream& stream) {
                             .blockDim_x = task.block[0],
                             .blockDim_y = task.block[1],
                             .blockDim_z = task.block[2]};
+  data.gridId = open_launch->grid_id;
   data.hLaunch = reinterpret_cast<Sanitizer_LaunchHandle>(&task);
   data.device = stream.context->device;
   data.apiContext = data.context;
@@ -50,6 +47,7 @@ struct Subscriber : Observer {
   Sanitizer_CallbackFunc callback = nullptr;
   void* user_data = nullptr;
   Subscription enabled;
+  std::map<std::thread::id, std::pair<uint32_t, std::shared_ptr<const void*>>> replays;
 
   Sanitizer_SubscriberHandle handle() { return reinterpret_cast<Sanitizer_SubscriberHandle>(this); }
 
@@ -99,22 +97,24 @@ struct Subscriber : Observer {
     if (task.kind == Task::kKernel) {
       data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
       data.launchData = launch_data(task, stream);
-      data.launchData.hStream = inner_stream_of(task);
     }
     send(SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN, &data);
   }
 
   void on_submitting(Task& task, const Stream& stream) override {
-    OpenLaunch launch{task, stream};
+    thread_local uint64_t grids = 0;
+    OpenLaunch launch{task, stream, task.function ? ++grids : 0};
     OpenLaunch* const outer = std::exchange(open_launch, &launch);
     announce(task, stream);
     open_launch = outer;
+    // A plain launch is a replay of one node. All the nodes of a replay find the last data that it set.
+    auto& [correlation, data] = replays[std::this_thread::get_id()];
+    if (std::exchange(correlation, task.correlation) != task.correlation)
+      data = std::make_shared<const void*>();
+    *data = callback_data(handle_of(stream));
     if (!task.function || !task.function->module->patched) return;
-    // Data that is set on the inner stream is read when the node runs, and by then it is the last node's.
-    task.effects.emplace_back([late = launch.set_on_inner_stream, data = callback_data(handle_of(stream)),
-                               patch = task.function->module->patch](const Task& done) {
-      run_patch(done, patch, late ? callback_data(inner_stream_of(done)) : data);
-    });
+    task.effects.emplace_back([found = data, id = launch.grid_id, patch = task.function->module->patch](
+                                  const Task& done) { run_patch(done, patch, *found, id); });
   }
 };
 

@@ -52,11 +52,20 @@ char* memory_of(Slot slot) {
   }
 }
 
+Slot own_slot(Slot given, uint64_t grid_id) {
+  if (!given.is_directory()) return given;
+  auto* head = reinterpret_cast<DirectoryHead*>(memory_of(given));
+  const Entry& entry = reinterpret_cast<Entry*>(head + 1)[given.entry_index(grid_id)];
+  if (entry.key == grid_id + 1) return {entry.word};
+  head->strays = grid_id + 1;
+  return {0};
+}
+
 }  // namespace
 
-void run_patch(const Task& task, const Patch& patch, const void* data) {
-  if (data == nullptr) return;
-  const Slot slot{reinterpret_cast<uintptr_t>(data)};
+void run_patch(const Task& task, const Patch& patch, const void* data, uint64_t grid_id) {
+  const Slot slot = own_slot({reinterpret_cast<uintptr_t>(data)}, grid_id);
+  if (slot.word == 0) return;
   char* memory = memory_of(slot);
   const std::span stripes(reinterpret_cast<Stripe*>(memory), slot.stripes());
   const std::span sites(reinterpret_cast<Site*>(memory + slot.sites_offset()), slot.sites());

@@ -10,19 +10,18 @@ namespace fake {
 struct OpenLaunch {
   Task& task;
   const Stream& stream;
-  bool set_on_inner_stream = false;
+  uint64_t grid_id;
 };
 extern thread_local OpenLaunch* open_launch;
 
-// A legacy stream's handle comes back after a reset. A graph's nodes also have an inner stream.
+// A legacy stream's handle comes back after a reset.
 Sanitizer_StreamHandle handle_of(const Stream& stream);
-Sanitizer_StreamHandle inner_stream_of(const Task& node);
 
 // The callback data that was last set on a stream. Nothing clears it, not even the end of the context.
 const void*& callback_data(Sanitizer_StreamHandle stream);
 
 // What the device patch does while a kernel runs: it adds the kernel's traffic to the slot.
-void run_patch(const Task& task, const Patch& patch, const void* data);
+void run_patch(const Task& task, const Patch& patch, const void* data, uint64_t grid_id);
 
 }  // namespace fake
 

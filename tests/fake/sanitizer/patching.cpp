@@ -1,3 +1,4 @@
+#include <sanitizer_memory.h>
 #include <sanitizer_patching.h>
 
 #include "tests/fake/gpu/timeline.h"
@@ -78,12 +79,20 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
     if (open_launch == nullptr || static_cast<void*>(launch) != &open_launch->task) {
       die("sanitizerSetLaunchCallbackData outside the callback of its launch");
     }
-    const bool inner = open_launch->task.graph != nullptr && stream == inner_stream_of(open_launch->task);
-    require(
-        function == open_launch->task.function->handle && (inner || stream == handle_of(open_launch->stream)),
-        SANITIZER_ERROR_INVALID_PARAMETER);
-    open_launch->set_on_inner_stream = inner;
+    require(function == open_launch->task.function->handle && stream == handle_of(open_launch->stream),
+            SANITIZER_ERROR_INVALID_PARAMETER);
     callback_data(stream) = data;
+  };
+}
+
+SanitizerResult sanitizerMemcpyHostToDeviceAsync(void* target, void* source, size_t size,
+                                                 Sanitizer_StreamHandle stream) {
+  return SANITIZER_CALL {
+    require(open_launch != nullptr && stream == handle_of(open_launch->stream),
+            SANITIZER_ERROR_INVALID_PARAMETER);
+    char* memory = memory_at(reinterpret_cast<CUdeviceptr>(target), size);
+    open_launch->task.effects.emplace_back([memory, bytes = std::string(static_cast<char*>(source), size)](
+                                               const Task&) { bytes.copy(memory, bytes.size()); });
   };
 }
 
