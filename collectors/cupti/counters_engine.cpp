@@ -282,7 +282,9 @@ bool CountersEngine::flush() {
 }
 
 void CountersEngine::finish() {
-  if (!finished_) {
+  if (finished_) {
+    counting_.abandon("collection_failed");
+  } else {
     // Once we stop watching, launches pass no gate, so the profiler must be off by then.
     barrier(&pipeline_.recorder, [&] { counting_.finish(); });
     finished_ = true;

@@ -196,10 +196,14 @@ void Counting::context_ending(const Context& context) {
 void Counting::finish() {
   finished_ = true;
   collect(1s);
+  if (const auto lock = gate_.lock(2s)) reopen();
+  abandon("unfinished");
+}
+
+void Counting::abandon(const char* reason) {
   const auto lock = gate_.lock(2s);
   if (!lock) return;
-  reopen();
-  for (auto& [context, lane] : lanes_) hand_over(lane, "unfinished");
+  for (auto& [context, lane] : lanes_) hand_over(lane, reason);
 }
 
 }  // namespace warptally::cupti

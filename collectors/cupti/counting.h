@@ -44,6 +44,8 @@ class Counting {
   void pause();
   void context_ending(const Context& context);
   void finish();
+  // Hands over what is still unread, with no call into CUPTI.
+  void abandon(const char* reason);
 
   // Where the time went, for --log-level debug.
   struct Costs {

@@ -217,7 +217,7 @@ void InstrumentEngine::on_kernel(const Sanitizer_LaunchData& data, bool is_node)
   auto& thread = per_thread<UnderWay>();
   thread.dealing.deal(api_, modules_, data, is_node, launch_for(data, thread));
 } catch (const VendorError&) {
-  for (const auto& ring : patching_.rings()) ring->spoil();
+  patching_.spoil();
   throw;
 }
 

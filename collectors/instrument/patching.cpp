@@ -48,6 +48,7 @@ const char* Patching::prepare(Context& context) {
   std::unique_lock lock(mutex_);
   if (const auto known = contexts_.find(&context); known != contexts_.end()) return known->second.failure;
   lock.unlock();
+  if (spoilt_) return "collection_failed";
   Prepared prepared;
   try {
     modules_.load_patch(context.handle);
@@ -72,6 +73,11 @@ std::vector<std::shared_ptr<Ring>> Patching::rings() {
     if (prepared.ring) all.push_back(prepared.ring);
   }
   return all;
+}
+
+void Patching::spoil() {
+  spoilt_ = true;
+  for (const auto& each : rings()) each->spoil();
 }
 
 void Patching::context_ending(const Context& context) {

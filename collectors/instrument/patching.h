@@ -34,6 +34,9 @@ class Patching {
   std::shared_ptr<Ring> ring(const Context& context);
   std::vector<std::shared_ptr<Ring>> rings();
   void context_ending(const Context& context);
+  // Launches can no longer be handed their word. Results are void, and no new context is patched, since its
+  // kernels could find the word of one that is gone.
+  void spoil();
 
  private:
   struct Prepared {
@@ -50,6 +53,7 @@ class Patching {
   const std::atomic<bool>& capturing_;
   std::function<SlotReader()> make_reader_;
   LaunchGate gate_;
+  std::atomic<bool> spoilt_ = false;
   std::mutex mutex_;
   std::map<const Context*, Prepared> contexts_;
 };
