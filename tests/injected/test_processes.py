@@ -108,13 +108,14 @@ def test_the_programs_signal_handlers_stay_and_we_add_none(host):
 
 @pytest.mark.parametrize("sample", ["auto", "all"])
 def test_an_exit_while_threads_launch_does_not_crash(host, sample):
+    """The main thread pushes first, because NVTX's own start-up is a race to ThreadSanitizer."""
     threads = "".join(
         f"thread detached=1; push r; launch k{n} load=32/{n} stream=s{n}; set t{n};"
         f"launch k{n} load=32/{n} stream=s{n} times=100000000; end;"
         for n in (1, 2, 3)
     )
     for _ in range(3):
-        run = host.run(f"{threads} await t1; await t2; await t3; sleep 10; exit 6", sample=sample)
+        run = host.run(f"push first; {threads} await t1; await t2; await t3; sleep 10; exit 6", sample=sample)
         assert (run.status, run.records[-1]["type"]) == (6, "end")
         assert all(traffic(launch) == (32, int(launch["kernel"][1:])) for launch in run.measured)
         assert len(run.measured) >= 3
