@@ -10,6 +10,11 @@ namespace warptally::cupti {
 
 using namespace std::chrono_literals;
 
+namespace {
+// It stays set where CUPTI gives up inside the launch, whose end is then never announced.
+thread_local bool in_counted_launch = false;
+}  // namespace
+
 void Counting::begin_plain() {
   if (gate_.try_enter()) return;
   const auto lock = gate_.lock();
@@ -35,6 +40,7 @@ const char* Counting::begin_counted(Context& context, CounterConfig& config) {
   if (obstacle == nullptr && started_ == nullptr) obstacle = start(lane, config);
   if (obstacle == nullptr) {
     held_ = std::move(lock);
+    in_counted_launch = true;
   } else {
     reopen();
   }
@@ -42,6 +48,7 @@ const char* Counting::begin_counted(Context& context, CounterConfig& config) {
 }
 
 void Counting::end_counted(Launch* launch) {
+  in_counted_launch = false;
   const LaunchGate::Lock lock = std::move(held_);
   Lane& lane = *started_;
   if (launch != nullptr) {
@@ -201,7 +208,7 @@ void Counting::finish() {
 }
 
 void Counting::abandon(const char* reason) {
-  const auto lock = gate_.lock(2s);
+  const auto lock = std::exchange(in_counted_launch, false) ? std::move(held_) : gate_.lock(2s);
   if (!lock) return;
   for (auto& [context, lane] : lanes_) hand_over(lane, reason);
 }
