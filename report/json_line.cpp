@@ -18,7 +18,9 @@ namespace {
 
 class NodeWriter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeWriter> {
  public:
-  explicit NodeWriter(std::vector<JsonNode>& nodes) : nodes_(nodes) {}
+  NodeWriter(std::vector<JsonNode>& nodes, size_t used) : nodes_(nodes), used_(used) {}
+
+  size_t used() const { return used_; }
 
   bool Null() { return add(JsonNode::Null); }
   bool Bool(bool value) { return add(value ? JsonNode::True : JsonNode::False); }
@@ -61,7 +63,7 @@ class NodeWriter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeWr
   std::string_view key_;  // an array's elements go by the array's key
   std::array<size_t, JsonLineParser::kDeepest> open_;
   size_t depth_ = 0;
-  size_t used_ = 0;
+  size_t used_;
 };
 
 bool is_ascii(std::span<const char> line) {
@@ -116,9 +118,9 @@ void JsonNode::refuse(const char* expected) const {
 }
 
 // Left to itself, the compiler makes a call of each token, which takes half as long again.
-[[gnu::flatten]] const JsonNode& JsonLineParser::parse(std::span<char> line) {
+[[gnu::flatten]] size_t JsonLineParser::add(std::span<char> line) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
-  NodeWriter writer(nodes_);
+  NodeWriter writer(nodes_, used_);
   rapidjson::InsituStringStream stream(line.data());
   rapidjson::Reader reader;
   // Checking UTF-8 turns off RapidJSON's vectorised scan of strings.
@@ -138,7 +140,7 @@ void JsonNode::refuse(const char* expected) const {
   }
   if (stream.Tell() != line.size())
     throw DamagedLine(fmt::format("a zero byte at column {}", stream.Tell() + 1));
-  return nodes_.front();
+  return std::exchange(used_, writer.used());
 }
 
 }  // namespace warptally::report

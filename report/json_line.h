@@ -102,10 +102,19 @@ class JsonLineParser {
   static constexpr size_t kPadding = 16;
 
   // Parses in place: the result points into `line`, which a zero byte follows. Throws DamagedLine.
-  const JsonNode& parse(std::span<char> line);
+  const JsonNode& parse(std::span<char> line) {
+    clear();
+    return node(add(line));
+  }
+
+  // The same, keeping the lines added before. Returns an index, because their nodes may move.
+  size_t add(std::span<char> line);
+  const JsonNode& node(size_t index) const { return nodes_[index]; }
+  void clear() { used_ = 0; }
 
  private:
   std::vector<JsonNode> nodes_;
+  size_t used_ = 0;
 };
 
 }  // namespace warptally::report

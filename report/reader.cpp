@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/text.h"
 #include "core/version.h"
-#include "report/line_reader.h"
+#include "report/parsed_lines.h"
 #include "report/record_decoder.h"
 
 namespace warptally::report {
@@ -23,21 +22,10 @@ constexpr size_t kMostDamageNamed = 10;
 class FileReader {
  public:
   FileReader(const fs::path& file, RecordVisitor& visitor, OnDamage on_damage)
-      : file_(file), lines_(file), visitor_(visitor), decoder_(visitor), on_damage_(on_damage) {}
+      : file_(file), visitor_(visitor), decoder_(visitor), on_damage_(on_damage) {}
 
   std::vector<std::string> read() {
-    while (const auto line = lines_.next()) {
-      const auto text = trim({line->data(), line->size()});
-      if (text.empty()) continue;
-      const bool may_be_cut = lines_.unterminated() && text.front() == '{' && (!ended_ || !started_);
-      try {
-        read_record(parser_.parse(*line));
-      } catch (const BrokenJson& damage) {
-        if (!may_be_cut) handle(damage);
-      } catch (const DamagedLine& damage) {
-        handle(damage);
-      }
-    }
+    visit_parsed_lines(file_, [this](const ParsedLine& line) { read_line(line); });
     finish_process();
     if (damaged_ > kMostDamageNamed) {
       warnings_.push_back(fmt::format("{}: {} damaged lines were skipped in all.", file_.string(), damaged_));
@@ -46,7 +34,19 @@ class FileReader {
   }
 
  private:
-  std::string place() const { return fmt::format("{}:{}", file_.string(), lines_.number()); }
+  std::string place() const { return fmt::format("{}:{}", file_.string(), line_number_); }
+
+  void read_line(const ParsedLine& line) {
+    line_number_ = line.number;
+    const bool may_be_cut = line.unterminated_object && (!ended_ || !started_);
+    try {
+      read_record(line.json());
+    } catch (const BrokenJson& damage) {
+      if (!may_be_cut) handle(damage);
+    } catch (const DamagedLine& damage) {
+      handle(damage);
+    }
+  }
 
   void read_record(const JsonNode& record) {
     const auto type = record["type"].string();
@@ -105,12 +105,11 @@ class FileReader {
   }
 
   const fs::path& file_;
-  LineReader lines_;
-  JsonLineParser parser_;
   RecordVisitor& visitor_;
   RecordDecoder decoder_;
   OnDamage on_damage_;
   std::vector<std::string> warnings_;
+  size_t line_number_ = 0;
   size_t damaged_ = 0;
   bool started_ = false;
   bool ended_ = false;

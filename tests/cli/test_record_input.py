@@ -1,17 +1,25 @@
 """Record files that are cut short, damaged, too new, or saved by another program."""
 
+import contextlib
 import json
 import random
+import re
 import subprocess
 
 import pytest
 from support import WARPTALLY
-from support.record_files import measured, rows, totals, warptally, write
+from support.record_files import measured, rows, timed, totals, warptally, write
 
 
 @pytest.fixture
 def file(tmp_path):
     return write(tmp_path / "run.jsonl", measured("a", 50), measured("b", 25), totals("b", 4, 3, 100))
+
+
+@pytest.fixture
+def large_file(tmp_path):
+    """Large enough for a second thread to parse it, in many batches."""
+    return write(tmp_path / "large.jsonl", *(timed(f"k{i % 7}", 1000 + i, id=i) for i in range(20_000)))
 
 
 def insert_line(file, number, text):
@@ -126,3 +134,46 @@ def test_a_file_of_another_kind_is_refused(file, text):
 def test_absent_records_are_named(tmp_path):
     assert "No such file" in warptally("report", tmp_path / "absent.jsonl", status=2).stderr
     assert "no record file" in warptally("report", tmp_path, status=2).stderr
+
+
+def test_a_large_file_keeps_its_line_numbers_and_reads_as_a_pipe_does(large_file):
+    launches = large_file.read_bytes().splitlines()
+    damaged = [3, 7000, 7001, 12_345, 20_000]
+    insert_line(large_file, 2, b" ")
+    insert_line(large_file, 9000, b'{"type":"new","text":"%s"}' % (b"x" * 2**20))
+    for number in damaged:
+        insert_line(large_file, number, b"{" if number % 2 else b'{"type":"launch"}')
+    large_file.write_bytes(large_file.read_bytes()[:-5])
+
+    flags = ["--skip-damaged", "--format", "json"]
+    done = warptally("report", large_file, *flags)
+    assert sum(row["launches"] for row in json.loads(done.stdout)) == len(launches) - 2
+    assert re.findall(r":(\d+): skipped a damaged line", done.stderr) == list(map(str, damaged))
+    assert "cut short" in done.stderr
+    piped = subprocess.check_output(
+        [WARPTALLY, "report", "/dev/stdin", *flags],
+        input=large_file.read_text(),
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert sorted(piped.replace("/dev/stdin", str(large_file)).split()) == sorted(
+        (done.stderr + done.stdout).split()
+    )
+
+
+def test_the_first_fault_of_a_large_file_is_the_one_named(large_file):
+    insert_line(large_file, 8001, b"x" * (16 * 2**20 + 1))
+    assert f"{large_file}:8001: the line is longer" in warptally("report", large_file, status=2).stderr
+    insert_line(large_file, 8000, b"{")
+    assert f"{large_file}:8000: damaged line" in warptally("report", large_file, status=2).stderr
+
+
+def test_damage_ends_the_read_of_a_large_file_and_of_a_pipe_that_stays_open(large_file):
+    insert_line(large_file, 8000, b"{")
+    assert f"{large_file}:8000: damaged line" in warptally("report", large_file, status=2).stderr
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([WARPTALLY, "report", "/dev/stdin"], **pipes) as reader:
+        with contextlib.suppress(BrokenPipeError):
+            reader.stdin.writelines(large_file.read_bytes().splitlines(keepends=True)[:8700])
+        assert reader.wait(timeout=60) == 2
+        assert b"/dev/stdin:8000: damaged line" in reader.stderr.read()
