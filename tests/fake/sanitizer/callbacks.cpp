@@ -107,6 +107,7 @@ struct Subscriber : Observer {
     OpenLaunch* const outer = std::exchange(open_launch, &launch);
     announce(task, stream);
     open_launch = outer;
+    if (launch.data) callback_data(handle_of(stream)) = *launch.data;
     // A plain launch is a replay of one node. All the nodes of a replay find the last data that it set.
     auto& [correlation, data] = replays[std::this_thread::get_id()];
     if (std::exchange(correlation, task.correlation) != task.correlation)

@@ -2,6 +2,8 @@
 
 #include <sanitizer_stream.h>
 
+#include <optional>
+
 #include "tests/fake/gpu/machine.h"
 
 namespace fake {
@@ -11,6 +13,8 @@ struct OpenLaunch {
   Task& task;
   const Stream& stream;
   uint64_t grid_id;
+  // It reaches the stream together with the launch: the driver holds its locks from the callback until then.
+  std::optional<const void*> data;
 };
 extern thread_local OpenLaunch* open_launch;
 

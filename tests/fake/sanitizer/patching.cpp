@@ -81,7 +81,7 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
     }
     require(function == open_launch->task.function->handle && stream == handle_of(open_launch->stream),
             SANITIZER_ERROR_INVALID_PARAMETER);
-    callback_data(stream) = data;
+    open_launch->data = data;
   };
 }
 
