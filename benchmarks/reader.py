@@ -79,7 +79,7 @@ def measure(command: list[str], feed: Iterator[bytes] | None = None) -> Cost:
     # Through GNU time, because a child of this process would inherit its peak memory.
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        timed = ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M", *command]
+        timed = ["time", "-o", usage.name, "-f", "%U %S %M", *command]
         with subprocess.Popen(timed, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
             assert child.stdin is not None
             child.stdin.writelines(feed or [])

@@ -45,12 +45,15 @@ def check_warptally(row: Row, case: Case, file: Path, bytes_in_time: int) -> Evi
 
     wanted_engine = "instrument" if "--engine instrument" in case.options else "counters"
     _require(records[0]["engine"] == wanted_engine, f"the engine was {records[0]['engine']}")
-    measured = [
-        record["id"]
-        for record in records[: content.count(b"\n", 0, bytes_in_time)]
-        if record["type"] == "launch" and record["measured"] and any(record["counters"].values())
+    launches = [
+        record for record in records[: content.count(b"\n", 0, bytes_in_time)] if record["type"] == "launch"
     ]
-    _require_enough(row, case, len(measured), end["launches"])
+    measured = [launch["id"] for launch in launches if launch["measured"]]
+    # A polling kernel's first launch is a trial, and a kernel that loads and stores by TMA counts nothing.
+    trials = {launch["mangled"] for launch in launches if "may_wait" in launch.get("missing", {}).values()}
+    _require_enough(row, case, len(measured), end["launches"] - len(trials))
+    with_counts = sum(any(launch["counters"].values()) for launch in launches)
+    _require(with_counts >= 0.8 * len(measured), f"only {with_counts} launches have a count above 0")
     if case.measures == "none":
         _require(not measured, "launches were measured")
     if case.measures == "warm-up":

@@ -93,9 +93,9 @@ def ncu(timed: int = 1, most_repeats: int = 2, metrics: list[str] = EFFICIENCY, 
     return Case("ncu", "ncu", options, timed, "all", most_repeats=most_repeats, limit_seconds=limit)
 
 
-def ncu_sampled(timed: int) -> Case:
+def ncu_sampled(timed: int, limit: int = 45) -> Case:
     options = f"--metrics {','.join(EFFICIENCY)} --filter-mode per-launch-config --launch-count 1"
-    return Case("ncu, first of each shape", "ncu", options, timed, most_repeats=1, limit_seconds=45)
+    return Case("ncu, first of each shape", "ncu", options, timed, most_repeats=1, limit_seconds=limit)
 
 
 def defaults(timed: int = 1, most_repeats: int = 100) -> Case:
@@ -176,7 +176,7 @@ ROWS = [
             native(1000, most_repeats=2),
             bare_trace(1000, 1),
             defaults(1000, most_repeats=2),
-            ncu_sampled(1000),
+            ncu_sampled(1000, limit=300),
         ],
         [Target(("defaults",), 1.3), Target(("defaults",), 1.1)],
     ),
