@@ -110,3 +110,9 @@ def test_two_contexts_on_one_gpu_keep_their_own_numbers(engine):
     assert result.stdout == run("contexts-native", program).stdout
     assert tags(result.records, "in_two_contexts") == [1, 2, 3, 4, 5, 6, 7]
     assert [launch["context"] for launch in result.records.launches] == [1, 2, 1, 2, 1, 2, 1]
+
+
+def test_four_threads_on_one_stream_keep_their_own_numbers(engine):
+    result = profile("shared-stream", scenarios("launches", "shared_stream"), "--sample all", engine=engine)
+    for thread in range(1, 5):
+        assert tags(result.records, f"from_thread_{thread}") == 200 * [thread]

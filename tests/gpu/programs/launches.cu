@@ -183,3 +183,17 @@ SCENARIO(contexts) {
   first.launch(in_two_contexts, 7);
   print_result("first", first.out);
 }
+
+// Four threads race to launch on one stream. Thread t launches tag t 200 times.
+SCENARIO(shared_stream) {
+  const TaggedArrays arrays;
+  const cudaStream_t stream = new_stream();
+  std::vector<std::thread> threads;
+  for (const TaggedKernel kernel : {from_thread_1, from_thread_2, from_thread_3, from_thread_4}) {
+    threads.emplace_back([&arrays, kernel, stream, tag = static_cast<int>(threads.size() + 1)] {
+      for (int n = 0; n < 200; ++n) arrays.launch(kernel, tag, stream);
+    });
+  }
+  for (auto& thread : threads) thread.join();
+  print_result("shared_stream", arrays.out);
+}
