@@ -8,6 +8,7 @@ namespace warptally::cupti {
 namespace {
 
 constexpr size_t kBufferBytes = 256 << 10;
+constexpr int kMostLent = 8;
 
 // CUPTI's buffer callbacks carry no pointer of ours.
 std::atomic<ActivityTrace*> the_trace = nullptr;
@@ -80,6 +81,8 @@ void ActivityTrace::flush(bool forced) {
   count_dropped();
 }
 
+bool ActivityTrace::is_behind() const { return lent_ > kMostLent; }
+
 void ActivityTrace::count_dropped() {
   size_t dropped = 0;
   CUPTI_CHECKED(api_, cuptiActivityGetNumDroppedRecords, nullptr, 0, &dropped);
@@ -91,6 +94,7 @@ void ActivityTrace::lend_buffer(uint8_t** buffer, size_t* size, size_t* most_rec
       static_cast<uint8_t*>(std::malloc(kBufferBytes));  // given none, CUPTI drops records and counts them
   *size = *buffer != nullptr ? kBufferBytes : 0;
   *most_records = 0;
+  if (*buffer != nullptr) ++the_trace.load()->lent_;
 }
 
 void ActivityTrace::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
@@ -98,6 +102,7 @@ void ActivityTrace::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint
   ActivityTrace& trace = *the_trace;
   barrier(&trace.recorder_, [&] { trace.read(buffer, filled); });
   std::free(buffer);
+  --trace.lent_;
 }
 
 void ActivityTrace::read(uint8_t* buffer, size_t filled) {

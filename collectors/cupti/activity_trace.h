@@ -35,6 +35,8 @@ class ActivityTrace {
   void trace_kernels(bool on);
   // With `forced`, also the buffers that hold a kernel still running.
   void flush(bool forced);
+  // Whether records come faster than CUPTI's thread hands them over. It would buffer them without limit.
+  bool is_behind() const;
 
  private:
   static void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* size, size_t* most_records);
@@ -47,6 +49,7 @@ class ActivityTrace {
   Recorder& recorder_;
   Sink sink_;
   std::atomic<bool> started_ = false;
+  std::atomic<int> lent_ = 0;
 };
 
 }  // namespace warptally::cupti

@@ -17,12 +17,15 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kBatch = 32;
+constexpr uint32_t kLaunchesPerCheck = 1024;
 
 enum class Mode { Plain, Trial, Counted };
 
 // Of the launch that this thread is in.
 thread_local Mode mode = Mode::Plain;
 thread_local uint64_t entered_ns = 0;
+
+thread_local uint32_t timed_launches = 0;
 
 class CountersEngine final : public WatchingEngine {
  public:
@@ -243,6 +246,7 @@ void CountersEngine::after_launch(LaunchCall& call, bool launched) {
   if (!whole) call.launch.host_ns = host_ns;
   timing_.expect(
       {call.correlation, whole, whole ? call.admitted : call.choice.selected, std::move(call.launch)});
+  if (++timed_launches % kLaunchesPerCheck == 0 && trace_.is_behind() && !capturing()) trace_.flush(false);
 }
 
 void CountersEngine::before_call(CallKind kind, const CallArguments& arguments, CUcontext context) {
