@@ -22,7 +22,7 @@ from support.record_files import (
     write,
 )
 
-DESIGN_EXAMPLE = """\
+MINIMAL_RECORDS = """\
 {"type":"run","schema":1,"version":"0.1.0","pid":71,"host":"n1","command":["./app"],"engine":"counters","labels":{}}
 {"type":"launch","id":0,"kernel":"copy","demangled":"ns::copy<float>(float*)","mangled":"_ZN...","device":0,\
 "stream":7,"grid":[64,1,1],"block":[256,1,1],"nvtx":["solve"],"duration_ns":null,\
@@ -48,7 +48,7 @@ def prose(output):
 
 
 def test_launch_records_alone_are_enough(file):
-    file.write_text(DESIGN_EXAMPLE)
+    file.write_text(MINIMAL_RECORDS)
     [row] = rows(file)
     assert (row["gld_efficiency"], row["wasted_bytes"], row["launches"]) == (50, 65536, 1)
     assert (row["gst_efficiency"], row["missing"]["gst_efficiency"]) == (None, "no_accesses")
