@@ -191,6 +191,20 @@ class GridReader {
     return point;
   }
 
+  // Such as a row of units below the header, a total, or an n/a.
+  void refuse_lone_text(const ParameterGrid& grid,
+                        const std::map<std::vector<std::string>, size_t>& lines) const {
+    for (size_t i = 0; i < grid.names.size() && grid.points.size() > 2; ++i) {
+      if (!needed_.contains(grid.names[i])) continue;
+      const auto is_text = [&](const auto& point) { return point[i].find_first_of("0123456789") > 1; };
+      if (std::ranges::count_if(grid.points, is_text) != 1) continue;
+      const auto& odd = *std::ranges::find_if(grid.points, is_text);
+      refuse({.line = lines.at(odd)}, fmt::format("{} is '{}' here, and a number in every other row. Drop "
+                                                  "the row, or add --as-typed to pass it so.",
+                                                  grid.names[i], odd[i]));
+    }
+  }
+
   ParameterGrid read_points(const Row& header, RowReader& rows, char separator) const {
     ParameterGrid grid{read_names(header), {}};
     std::map<std::vector<std::string>, size_t> lines;
@@ -204,6 +218,7 @@ class GridReader {
         refuse(*row, fmt::format("this row repeats line {}. Drop it, and use --repeats.", first->second));
     }
     if (grid.points.empty()) refuse(header, "no rows follow the header.");
+    if (!as_typed_) refuse_lone_text(grid, lines);
     return grid;
   }
 

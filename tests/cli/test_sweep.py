@@ -259,6 +259,7 @@ def test_a_parameter_file_reads_the_same_however_it_was_saved(tmp_path, text):
         (b"n\n1.05E+06\n", "'1.05E+06'"),
         ("n\n1\n".encode("utf-16"), "UTF-8"),
         ("n\nµ\n".encode("cp1252"), "UTF-8"),
+        (b"n\nbytes\n1024\n-1\n", "points.csv:2: n is 'bytes' here"),
     ],
 )
 def test_a_doubtful_parameter_file_is_refused_with_its_cause(tmp_path, content, cause):
