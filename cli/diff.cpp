@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <memory>
 
 #include "cli/report_flags.h"
@@ -25,8 +27,9 @@ int run_diff(const Arguments& arguments) {
     auto profile = arguments.reading.load({path}, grouping);
     require_records(profile, {path});
     for (const auto& message : arguments.reading.selection().unmatched(profile.kernels))
-      warn(path + ": " + message);
-    for (const auto& gap : report::sweep_status({path}).gaps) warn(path + ": " + gap.point + ": " + gap.why);
+      warn(fmt::format("{}: {}", path, message));
+    for (const auto& gap : report::sweep_status({path}).gaps)
+      warn(fmt::format("{}: {}: {}", path, gap.point, gap.why));
     return profile;
   };
   const auto before = load(arguments.before), after = load(arguments.after);

@@ -8,9 +8,9 @@ namespace warptally {
 
 Process& Process::get() {
   static Process* const process = [] {
-    std::vector<std::string> problems;
-    Settings settings = Settings::parse(options_from_environment(environ, problems), problems);
-    auto* made = new Process{std::move(problems), std::move(settings)};
+    std::vector<std::string> found;
+    Settings parsed = Settings::parse(options_from_environment(environ, found), found);
+    auto* made = new Process{std::move(found), std::move(parsed)};
     const auto unlock = [] { get().ranges.fork_lock().unlock(); };
     pthread_atfork([] { get().ranges.fork_lock().lock(); }, unlock, unlock);
     return made;

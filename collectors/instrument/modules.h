@@ -13,8 +13,10 @@ namespace warptally::instrument {
 
 // A loaded module. The Sanitizer API patches and unpatches whole modules.
 struct Module {
-  CUmodule handle = nullptr;
-  CUcontext context = nullptr;
+  Module(CUmodule module, CUcontext loaded_in) : handle(module), context(loaded_in) {}
+
+  CUmodule handle;
+  CUcontext context;
   std::atomic<bool> loaded = true;
   std::atomic<bool> patched = false;
   // Why it must stay as it is. A graph built from unpatched code faults if that code is patched later.

@@ -97,7 +97,9 @@ const Commands kCommands{
 }  // namespace
 
 bool succeeded(const char* call, CUresult status) {
-  while (status == CUDA_ERROR_DEINITIALIZED) pause();  // another thread is ending the process
+  if (status == CUDA_ERROR_DEINITIALIZED) {  // another thread is ending the process
+    for (;;) pause();
+  }
   if (status != CUDA_SUCCESS) say(std::string(call) + " gave " + std::to_string(status));
   return status == CUDA_SUCCESS;
 }

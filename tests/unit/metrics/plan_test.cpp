@@ -74,7 +74,7 @@ testing::AssertionResult refused(const std::string& part, const Names& lists, co
 }
 
 std::string file_of(const std::string& text) {
-  const auto path = testing::TempDir() + "metrics_test_" + std::to_string(getpid()) + ".txt";
+  auto path = testing::TempDir() + "metrics_test_" + std::to_string(getpid()) + ".txt";
   std::ofstream(path, std::ios::binary) << text;
   return path;
 }
