@@ -16,8 +16,8 @@ def test_memory_stays_flat_from_one_million_launches_to_ten(host):
     host.hang_seconds = 900
     run = host.profile("launch a ns=1 times=1000000; peak_memory; launch a ns=1 times=9000000; peak_memory")
     early, late = peaks_mb(run)
-    # A leak of 3 bytes a launch would show. Less can be the bounded queues, which fill as the scheduler pleases
-    # and are a large part of this small process. tests/gpu holds a real one to 10%.
+    # A leak of 3 bytes a launch would show. Less can be the bounded queues, which fill as the scheduler
+    # pleases and are a large part of this small process. tests/gpu holds a real one to 10%.
     assert late - early < 24
     assert (run.records.kernels["a"]["launches"], run.records[-1]["dropped"]) == (10_000_000, 0)
 
