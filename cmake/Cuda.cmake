@@ -14,7 +14,6 @@ target_include_directories(deps::cuda INTERFACE
   ${WARPTALLY_CUPTI_INCLUDE} ${WARPTALLY_CUDA_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
 if(WARPTALLY_SANITIZER_INCLUDE)
   target_include_directories(deps::cuda INTERFACE ${WARPTALLY_SANITIZER_INCLUDE})
-  target_compile_definitions(deps::cuda INTERFACE WARPTALLY_HAS_INSTRUMENT)
 elseif(WARPTALLY_REQUIRE_INSTRUMENT)
   message(FATAL_ERROR "warptally: the Sanitizer API headers were not found. Set WARPTALLY_SANITIZER_INCLUDE.")
 else()
