@@ -16,6 +16,7 @@ class TrialFailed(Exception):
 class Evidence:
     measured: int
     seen: int | None = None
+    cost: dict[str, float] | None = None  # as the `end` record gives it
 
 
 def _require(condition: bool, problem: str) -> None:
@@ -70,4 +71,4 @@ def check_warptally(row: Row, case: Case, file: Path, bytes_in_time: int) -> Evi
     if case.passes:
         passes = [record["passes"] for record in records if record["type"] == "device"]
         _require(passes == [case.passes], f"the metrics take {passes} passes on this GPU")
-    return Evidence(len(measured), end["launches"])
+    return Evidence(len(measured), end["launches"], end["cost"])

@@ -80,6 +80,14 @@ def _case_cells(samples: list[Sample], scale: float) -> list[str]:
     ]
 
 
+def _profile(case: str, sample: Sample) -> list[str]:
+    lines = [sample.profile] if sample.profile else []
+    if sample.evidence and sample.evidence.cost:
+        costs = (f"{part.removesuffix('_ns')} {ns / 1e6:.0f}" for part, ns in sample.evidence.cost.items())
+        lines.append(f"its own account, in ms, is {', '.join(costs)}")
+    return [f"{case}: {line}." for line in lines]
+
+
 def markdown(result: RowResult) -> str:
     unit, scale = UNITS[result.row.quantity]
     cases = [[name, f"failed: {cause}", *[""] * 5] for name, cause in result.failures.items()]
@@ -98,7 +106,7 @@ def markdown(result: RowResult) -> str:
             result.row.method,
             _table(header, cases),
             _table(["Target", "Found", "At most", "Verdict"], verdicts),
-            *(f"{name}: {runs[-1].profile}." for name, runs in result.samples.items() if runs[-1].profile),
+            *(line for name, runs in result.samples.items() for line in _profile(name, runs[-1])),
         ]
     )
 
