@@ -60,12 +60,13 @@ std::wstring widened(const char* units, size_t length) {
   return {reinterpret_cast<const Unit*>(units), reinterpret_cast<const Unit*>(units) + length};
 }
 
-enum class Author { User, Package, Framework };
+// Text is code from a string: the program of `python -c`, or what a library has generated.
+enum class Author { User, Text, Package, Framework };
 
 Author author_of(std::string_view file) {
   const auto has = [&](std::string_view part) { return file.find(part) != std::string_view::npos; };
-  if (file.starts_with('<'))
-    return file == "<stdin>" || file == "<string>" || has("-input-") ? Author::User : Author::Framework;
+  if (file == "<string>") return Author::Text;
+  if (file.starts_with('<')) return file == "<stdin>" || has("-input-") ? Author::User : Author::Framework;
   if (has("/site-packages/") || has("/dist-packages/"))
     return has("-packages/torch/") || has("-packages/triton/") ? Author::Framework : Author::Package;
   return has("/lib/python3.") || has("/lib64/python3.") || has("/torchinductor_") ? Author::Framework
@@ -120,18 +121,21 @@ std::optional<CallSite> PythonFrames::site() const {
   const char* thread = layout_ != nullptr ? thread_state_() : nullptr;
   const char* frame = thread != nullptr ? at(thread, layout_->frame) : nullptr;
   if (frame != nullptr && layout_->through >= 0) frame = at(frame, layout_->through);
-  std::optional<CallSite> in_package;
+  std::optional<CallSite> in_package, in_text;
+  Author author = Author::Framework;
   for (; frame != nullptr; frame = at(frame, layout_->previous)) {
     if (layout_->owner >= 0 && at<uint8_t>(frame, layout_->owner) >= kFirstOwnerInC) continue;
     const char* code = at(frame, layout_->code);
     code -= reinterpret_cast<uintptr_t>(code) & kTagBits;
     if (code == nullptr || at<const void*>(code, kType) != code_type_) continue;
     std::string file = text_of(at(code, layout_->file));
-    const Author author = author_of(file);
+    author = author_of(file);
     if (author == Author::User) return site_of(frame, code, std::move(file));
-    if (author == Author::Package && !in_package) in_package = site_of(frame, code, std::move(file));
+    if (file.find("/torch/_inductor/") != std::string::npos) in_text.reset();  // it was the kernel's launcher
+    auto& first = author == Author::Text ? in_text : in_package;
+    if (author != Author::Framework && !first) first = site_of(frame, code, std::move(file));
   }
-  return in_package;
+  return author == Author::Text ? in_text : in_package;
 }
 
 }  // namespace warptally

@@ -196,6 +196,20 @@ def test_a_program_that_is_all_installed_has_its_sites_in_its_package(tmp_path):
     assert (row["site_file"], row["site_line"]) == (str(program.packages / "server.py"), 2)
 
 
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("is_a_file", [True, False])
+def test_the_launcher_that_torch_compile_generates_is_not_the_users(tmp_path, release, is_a_file):
+    program = Program(tmp_path, "from torch._inductor import run\nrun()  # compiled\n")
+    (program.packages / "torch" / "_inductor").mkdir()
+    (program.packages / "torch" / "_inductor" / "__init__.py").write_text(
+        "from torch import cuda\nexec('def launcher(): cuda(\"launch a\")')\ndef run(): launcher()\n"
+    )
+    program.run("run", release=release, words=None if is_a_file else ["-c", program.text])
+    (row,) = program.rows()
+    file = str(program.path) if is_a_file else "<string>"
+    assert (row["site_file"], row["site_line"]) == (file, program.line("compiled"))
+
+
 def test_frames_are_read_while_another_thread_holds_the_gil(tmp_path):
     source = """
         import ctypes, threading, torch
