@@ -69,6 +69,8 @@ class CountersEngine final : public WatchingEngine {
 
   void before_launch(LaunchCall& call) override;
   void after_launch(LaunchCall& call, bool launched) override;
+  bool before_quiet_launch(CUstream stream) override;
+  void after_quiet_launch() override { counting_.end_plain(); }
   void before_call(CallKind kind, const CallArguments& arguments, CUcontext context) override;
   void after_call(CallKind kind, const CallArguments& arguments, bool succeeded) override;
   Device describe(const DeviceFacts& known) override;
@@ -416,6 +418,11 @@ void CountersEngine::before_launch(LaunchCall& call) {
   if (mode == Mode::Plain && pacing_ && !is_absent()) pacing_->before_plain(call);
   if (mode != Mode::Counted && pacing_ && !pacing_->traces()) call.launch.untimed = why::between_windows;
   if (mode == Mode::Counted) ApiTimer::spoil();
+}
+
+bool CountersEngine::before_quiet_launch(CUstream stream) {
+  wakers_.note_launch(stream);
+  return pacing_ && pacing_->begin_quiet();
 }
 
 void CountersEngine::end_trial(LaunchCall& call, bool launched) {

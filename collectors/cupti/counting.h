@@ -35,6 +35,7 @@ class Counting final : public Session::Client {
 
   // Around a launch that is not counted.
   void begin_plain();
+  bool try_begin_plain() { return gate_.try_enter(); }
   void end_plain() { gate_.leave(); }
   bool has_company() const { return gate_.is_shared(); }
   // Runs `change`, and tells it whether that is with no launch call under way. With `then_enter` it ends as

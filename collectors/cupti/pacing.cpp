@@ -36,10 +36,21 @@ void Pacing::open(Need need) {
   if (windows_.open(need, steady_ns())) trace_.follow();
 }
 
+void Pacing::count_launch() {
+  if (++launches % kLaunchesPerLook == 0) lease_.note_launches(kLaunchesPerLook, counting_.has_company());
+}
+
+bool Pacing::begin_quiet() {
+  if (!counting_.try_begin_plain()) return false;
+  if (!windows_.is_gap(steady_ns())) return counting_.end_plain(), false;
+  count_launch();
+  return true;
+}
+
 // Tracing changes while no launch call is under way, so that each launch knows whether it is traced. Only a
 // launch that must be timed opens a window regardless.
 void Pacing::before_plain(LaunchCall& call) {
-  if (++launches % kLaunchesPerLook == 0) lease_.note_launches(kLaunchesPerLook, counting_.has_company());
+  count_launch();
   const Need need = need_of(call);
   if (const Turn turn = windows_.next(need, call.seen_ns); turn != Turn::None) {
     counting_.end_plain();

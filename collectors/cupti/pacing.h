@@ -21,6 +21,8 @@ class Pacing {
   // After Counting::begin_plain(). Opens or closes a window if that is due, and tells the launch which it is
   // in.
   void before_plain(LaunchCall& call);
+  // In place of both, where the launch falls between two windows. False, with nothing begun, if it does not.
+  bool begin_quiet();
   // Before a graph is captured or instantiated.
   void expect_graph();
 
@@ -31,6 +33,7 @@ class Pacing {
   void poll();
 
  private:
+  void count_launch();
   void open(TimingWindows::Need need);
   void hold(uint64_t taking_ns);
   void rest();

@@ -99,11 +99,13 @@ void Registry::forget_handles() {
   const std::lock_guard lock(mutex_);
   contexts_.clear();
   functions_.clear();
+  ++generation_;
 }
 
 void Registry::module_unloading() {
   const std::lock_guard lock(mutex_);
   if (!functions_.empty()) functions_ = {};
+  ++generation_;
 }
 
 Context* Registry::context_ending(CUcontext handle) {

@@ -43,6 +43,8 @@ class Registry {
   void module_unloading();
   // Any handle may have been given to something else.
   void forget_handles();
+  // Changes with each of those two.
+  uint64_t generation() const { return generation_; }
   // Null for a context that we never met.
   Context* context_ending(CUcontext handle);
 
@@ -57,6 +59,7 @@ class Registry {
   Selector& selector_;
   Recorder& recorder_;
   const bool is_late_;
+  std::atomic<uint64_t> generation_ = 0;
   std::mutex mutex_;
   std::deque<Context> all_contexts_;
   std::map<CUcontext, Context*> contexts_;

@@ -4,18 +4,15 @@
 #include <utility>
 
 #include "collectors/driver/graph_content.h"
+#include "collectors/launch/quiet_launches.h"
 #include "core/support/clock.h"
 #include "core/support/threads.h"
 
 namespace warptally {
 namespace {
 
-struct ThreadState {
-  uint64_t era = 0;
-  LaunchCall launch;
-  bool in_launch = false;
-  int depth = 0;  // the driver may make one launch call inside another
-};
+// Reading the clock would be much of a quiet launch's cost, so only one in so many is timed.
+constexpr uint32_t kQuietPerTimed = 61;
 
 const Driver& load_driver() {
   try {
@@ -30,6 +27,16 @@ bool is_launch(CallKind kind) {
 }
 
 }  // namespace
+
+struct WatchingEngine::ThreadState {
+  uint64_t era = 0;
+  int depth = 0;  // the driver may make one launch call inside another
+  bool in_launch = false;
+  uint32_t calls = 0;
+  Series* passing = nullptr;  // in a quiet launch
+  QuietLaunches quiet;
+  LaunchCall launch;
+};
 
 WatchingEngine::WatchingEngine(Pipeline pipeline)
     : pipeline_(std::move(pipeline)),
@@ -114,6 +121,8 @@ void WatchingEngine::enter_launch(const WatchedCall& watched, const DriverCall& 
     return;
   }
 
+  if (watched.kind == CallKind::Launch && enter_quietly(thread, call.context, arguments)) return;
+
   LaunchCall& launch = thread.launch = {};
   launch.seen_ns = steady_ns();
   launch.kind = watched.kind;
@@ -130,6 +139,39 @@ void WatchingEngine::enter_launch(const WatchedCall& watched, const DriverCall& 
   before_launch(launch);
   thread.in_launch = true;
   launch.entered_ns = steady_ns();
+}
+
+bool WatchingEngine::enter_quietly(ThreadState& thread, CUcontext context, const CallArguments& arguments) {
+  const uint64_t began_ns = ++thread.calls % kQuietPerTimed == 0 ? steady_ns() : 0;
+  Series* series = thread.quiet.find(registry_.generation(), context, arguments);
+  if (series == nullptr || is_absent() || !pipeline_.selector.filter.is_started() ||
+      pipeline_.ranges.current() || !series->take_pass())
+    return false;
+  if (!before_quiet_launch(arguments.stream)) return series->give_pass_back(), false;
+  thread.passing = series;
+  if (began_ns != 0) pipeline_.recorder.add_watching_ns((steady_ns() - began_ns) * kQuietPerTimed);
+  return true;
+}
+
+void WatchingEngine::leave_quietly(ThreadState& thread, bool launched) {
+  const uint64_t began_ns = thread.calls % kQuietPerTimed == 0 ? steady_ns() : 0;
+  Series& series = *std::exchange(thread.passing, nullptr);
+  if (launched) {
+    pipeline_.recorder.next_launch_id();
+    ++series.untallied;
+  } else {
+    series.give_pass_back();
+  }
+  after_quiet_launch();
+  if (began_ns != 0) pipeline_.recorder.add_watching_ns((steady_ns() - began_ns) * kQuietPerTimed);
+}
+
+// Ranges, sites, a limit on launches and kernels that may wait each need every launch looked at.
+bool WatchingEngine::next_can_be_quiet(const LaunchCall& call) const {
+  const Launch& launch = call.launch;
+  return launch.untimed == why::between_windows && launch.series != nullptr && !launch.ranges &&
+         pipeline_.stacks == nullptr && !pipeline_.selector.filter.has_last_turn() &&
+         !launch.kernel->may_wait() && !launch.kernel->may_wait_unseen() && !is_absent();
 }
 
 void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
@@ -172,7 +214,9 @@ void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
 
 void WatchingEngine::leave_launch(bool launched) {
   auto& thread = per_thread<ThreadState>();
-  if (thread.era != era_ || thread.depth == 0 || --thread.depth != 0 || !thread.in_launch) return;
+  if (thread.era != era_ || thread.depth == 0 || --thread.depth != 0) return;
+  if (thread.passing != nullptr) return leave_quietly(thread, launched);
+  if (!thread.in_launch) return;
   thread.in_launch = false;
   LaunchCall& call = thread.launch;
   call.host_ns = steady_ns() - call.entered_ns;
@@ -183,7 +227,12 @@ void WatchingEngine::leave_launch(bool launched) {
     if (kernel->may_wait_unseen()) call.function.context->note_endless_work();
     if (kernel->may_wait()) call.function.context->note_waiting_kernel(*kernel, call.arguments.stream);
   }
+  const bool is_model = launched && next_can_be_quiet(call);
   after_launch(call, launched);
+  if (is_model) {
+    thread.quiet.remember(call.function.context->handle, call.arguments, *call.choice.series);
+    pipeline_.selector.sampler.hand_out_passes(*call.choice.series);
+  }
   if (!call.choice.sampled && !is_absent())
     pipeline_.recorder.add_watching_ns(steady_ns() - call.seen_ns - call.host_ns);
 }

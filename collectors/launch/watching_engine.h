@@ -49,6 +49,9 @@ class WatchingEngine : public Engine {
   virtual void after_call(CallKind kind, const CallArguments& arguments, bool succeeded) = 0;
   // Whether to measure a selected launch that the sampler has not picked. It then stands for itself alone.
   virtual bool samples_anyway(const Choice& /*choice*/) { return false; }
+  // In place of the first two, for a quiet launch (see quiet_launches.h). False if it cannot be one now.
+  virtual bool before_quiet_launch(CUstream /*stream*/) { return false; }
+  virtual void after_quiet_launch() {}
   // Called once for each device, on a launching thread.
   virtual Device describe(const DeviceFacts& facts) = 0;
 
@@ -79,8 +82,13 @@ class WatchingEngine : public Engine {
  private:
   using Capture = std::pair<CUstream, std::thread::id>;
 
+  struct ThreadState;
+
   void enter_launch(const WatchedCall& watched, const DriverCall& call);
   void leave_launch(bool launched);
+  bool enter_quietly(ThreadState& thread, CUcontext context, const CallArguments& arguments);
+  void leave_quietly(ThreadState& thread, bool launched);
+  bool next_can_be_quiet(const LaunchCall& call) const;
   void prepare(LaunchCall& call, CUcontext context);
   const Device& device_of(Context& context);
   bool is_captured(CUstream stream) const;

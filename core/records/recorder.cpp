@@ -88,6 +88,7 @@ void Recorder::write(std::vector<Event>& events, Demand demand) {
     std::visit([&](auto& each) { writer_.add(each); }, event);
     if (writer_.unwritten_bytes() >= kWriteAtBytes) writer_.write();
   }
+  writer_.totals().add_quiet_launches();
   const uint64_t started_ns = started_ns_, stopped_ns = stopped_ns_, now = steady_ns();
   if (demand >= Demand::Totals || now >= totals_due_ns_) {
     writer_.add_totals(ranges_.kept());

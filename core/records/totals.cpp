@@ -6,6 +6,14 @@
 #include "core/selection/series.h"
 
 namespace warptally {
+namespace {
+
+Timing estimate_for(const Series& series, uint64_t launches) {
+  const auto ns = series.likely_ns();
+  return ns ? Timing{.estimated = launches, .estimated_ns = *ns * static_cast<double>(launches)} : Timing{};
+}
+
+}  // namespace
 
 Totals::OfKernel& Totals::change(const Kernel* kernel) {
   auto& found = by_kernel_[kernel];
@@ -26,15 +34,16 @@ void Totals::add_children(const Launch& launch) {
 }
 
 void Totals::add(const Launch& launch, const LaunchRecord& record) {
-  KernelTally& kernel = change(launch.kernel).tally;
-  Tally& tally = launch.own_series ? kernel.recorded(launch.shape, true) : kernel.rest();
+  OfKernel& kernel = change(launch.kernel);
+  Tally& tally = launch.own_series ? kernel.tally.recorded(launch.shape, true) : kernel.tally.rest();
   // What other shapes said of this one gives way to its own first time.
   if (known(record.duration_ns) && tally.timing.timed == 0) tally.set_time({});
   add_launch(record, book_, tally);
   Timing estimate;
   if (launch.untimed == why::between_windows && launch.series != nullptr) {
-    if (const auto ns = launch.series->likely_ns()) estimate = {.estimated = 1, .estimated_ns = *ns};
+    estimate = estimate_for(*launch.series, 1);
     tally.add_time(estimate);
+    if (launch.stack == nullptr) quiet_.try_emplace(launch.series, &kernel, &tally);
   }
   if (launch.host_ns) tally.host_ns.add(Value{static_cast<double>(*launch.host_ns)});
   if (launch.kernel->has(kLaunchesKernels)) add_children(launch);
@@ -56,6 +65,17 @@ void Totals::add(const Launch& launch, const LaunchRecord& record) {
     inside.timing.add(record.duration_ns);
     inside.timing.add(estimate);
     changed = true;
+  }
+}
+
+void Totals::add_quiet_launches() {
+  for (const auto& [series, place] : quiet_) {
+    if (series->untallied.load(std::memory_order_relaxed) == 0) continue;
+    const uint64_t launches = series->untallied.exchange(0);
+    const auto [kernel, tally] = place;
+    kernel->changed = true;
+    tally->launches += launches;
+    tally->add_time(estimate_for(*series, launches));
   }
 }
 

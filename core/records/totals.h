@@ -14,6 +14,8 @@ class Totals {
   void add(const DeviceRecord& device);
   // `record` is that of `launch`.
   void add(const Launch& launch, const LaunchRecord& record);
+  // Adds the launches that ran on a pass. Their series must have had one between windows that did not.
+  void add_quiet_launches();
   void add(const TransferRecord& transfer) {
     add_call(copies_, transfer.name, transfer.duration_ns, transfer.bytes);
   }
@@ -51,6 +53,7 @@ class Totals {
   std::unordered_map<const Kernel*, OfKernel*> by_kernel_;
   std::unordered_map<const Range*, Running<RangeRecord>> ranges_;
   std::map<uint64_t, std::pair<const Stack*, Running<SiteRecord>>> sites_;
+  std::unordered_map<Series*, std::pair<OfKernel*, Tally*>> quiet_;
   Calls copies_, calls_;
 };
 

@@ -33,8 +33,9 @@ class Behaviour {
   // 0 until a launch has been timed.
   double typical_ns() const { return typical_ns_; }
   bool samples_disagree() const { return disagree_; }
+  bool has_changed() const { return changed_.load(std::memory_order_relaxed); }
   // True once for each change of the duration.
-  bool take_change() { return changed_.load(std::memory_order_relaxed) && changed_.exchange(false); }
+  bool take_change() { return has_changed() && changed_.exchange(false); }
 
  private:
   std::atomic<double> typical_ns_ = 0;

@@ -22,6 +22,7 @@ class Filter {
 
   // Counts a launch towards --launch-skip and --launch-count, and returns whether they select it.
   bool take_turn();
+  bool has_last_turn() const { return settings_.launch_count != UINT64_MAX; }
   void give_turn_back() { --passed_; }
 
   // Says why, if launches were seen and none was selected, or a pattern matched no name. Else empty.

@@ -15,6 +15,11 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr)
   uint64_t blocks() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
   uint64_t threads() const { return blocks() * block[0] * block[1] * block[2]; }
+  uint64_t hash(uint64_t seed) const {
+    for (size_t axis = 0; axis < 3; ++axis)
+      seed = (seed ^ grid[axis] ^ uint64_t{block[axis]} << 32) * 0x9e3779b97f4a7c15;
+    return seed;
+  }
 };
 
 // What a kernel's machine code holds.

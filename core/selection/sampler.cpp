@@ -23,13 +23,6 @@ constexpr uint64_t kAlwaysTimed = 4;
 constexpr double kAllTimedNs = 500'000;
 constexpr double kLeastTimedShare = 1.0 / 64;
 
-uint64_t hash_of(uint64_t hash, const Shape& shape) {
-  for (size_t axis = 0; axis < 3; ++axis) {
-    hash = (hash ^ shape.grid[axis] ^ uint64_t{shape.block[axis]} << 32) * 0x9e3779b97f4a7c15;
-  }
-  return hash;
-}
-
 uint64_t fixed_weight(const SamplePolicy& policy, uint64_t launch) {
   if (policy.kind == SamplePolicy::Every) return (launch - 1) % policy.n == 0 ? policy.n : 0;
   return policy.kind == SamplePolicy::All || launch <= policy.n ? 1 : 0;
@@ -44,7 +37,7 @@ double launch_ns(const Series& series) {
 }  // namespace
 
 size_t Sampler::KeyHash::operator()(const Key& key) const {
-  return hash_of(reinterpret_cast<size_t>(key.kernel), key.shape);
+  return key.shape.hash(reinterpret_cast<size_t>(key.kernel));
 }
 
 void Sampler::find_series(const Kernel& kernel, const void* key, const Shape& shape, bool node,
@@ -61,7 +54,7 @@ void Sampler::find_series(const Kernel& kernel, const void* key, const Shape& sh
   if (!series) {
     // By name and not by order, so that threads and filters do not change a kernel's picks.
     const uint64_t name = std::hash<std::string>()(kernel.name.function) + settings_.seed;
-    series = std::make_unique<Series>(hash_of(name, shape), &kernels_[key].families[node]);
+    series = std::make_unique<Series>(shape.hash(name), &kernels_[key].families[node]);
     series->threads = shape.threads();
   }
   choice.series = series.get();
@@ -77,7 +70,7 @@ Choice Sampler::choose(const Kernel& kernel, const Shape& shape, Origin origin, 
 
 Choice Sampler::choose_replay(std::shared_ptr<Series>& replays) {
   const std::lock_guard lock(mutex_);
-  if (!replays) replays = std::make_shared<Series>(hash_of(settings_.seed + ++graphs_, {}));
+  if (!replays) replays = std::make_shared<Series>(Shape().hash(settings_.seed + ++graphs_));
   Choice choice{.selected = true, .series = replays.get()};
   pick(choice);
   return choice;
@@ -85,6 +78,7 @@ Choice Sampler::choose_replay(std::shared_ptr<Series>& replays) {
 
 void Sampler::pick(Choice& choice) {
   Series& series = *choice.series;
+  series.recall_passes();
   ++series.launches;
   if (settings_.metrics.empty()) return;
   if (settings_.sample.kind != SamplePolicy::Auto) {
@@ -214,17 +208,28 @@ Sampler::Timed Sampler::times(Series& series) {
                                                                                          : Timed::No;
 }
 
+void Sampler::hand_out_passes(Series& series) {
+  const std::lock_guard lock(mutex_);
+  series.recall_passes();
+  if (settings_.sample.kind != SamplePolicy::Auto || series.picks == 0 || series.owed) return;
+  const uint64_t passes = series.stretches.uneventful_after(series.launches);
+  series.launches += passes;
+  series.passes += passes;
+}
+
 void Sampler::retract(const Choice& choice) {
   if (!choice.selected) return;
   const std::lock_guard lock(mutex_);
   --choice.series->launches;
   if (!choice.sampled) return;
+  choice.series->recall_passes();
   choice.series->owed = true;
   if (settings_.sample.kind == SamplePolicy::Auto) choice.series->stretches.pass_on(choice.weight - 1);
 }
 
 void Sampler::postpone(const Choice& choice) {
   const std::lock_guard lock(mutex_);
+  choice.series->recall_passes();
   choice.series->owed = true;
   choice.series->stretches.pass_on(choice.weight);
 }

@@ -45,6 +45,8 @@ class Sampler {
   // For an engine to which timing is dear too: whether to time this launch, which is not sampled.
   enum class Timed { No, Yes, First };
   Timed times(Series& series);
+  // Gives the series a pass for each launch before the next on which there is something to decide.
+  void hand_out_passes(Series& series);
   // The launch did not happen.
   void retract(const Choice& choice);
   // The launch was sampled but could not be measured, so the next of its series is, in its place.

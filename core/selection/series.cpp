@@ -21,6 +21,14 @@ TimingWindows::Need Series::timing_need() const {
   return family != nullptr && family->was_traced ? Need::NewShape : Need::Time;
 }
 
+bool Series::take_pass() {
+  if (behaviour.has_changed() || timing_need() != TimingWindows::Need::None) return false;
+  for (uint64_t left = passes.load(std::memory_order_relaxed); left != 0;) {
+    if (passes.compare_exchange_weak(left, left - 1)) return true;
+  }
+  return false;
+}
+
 void Series::note_traced() {
   if (was_traced.load(std::memory_order_relaxed)) return;
   was_traced = true;

@@ -19,7 +19,7 @@ struct Series {
   Stretches stretches;
   Family* const family;  // none for a graph
   uint64_t threads = 1;
-  uint64_t launches = 0;
+  uint64_t launches = 0;  // with those that have a pass and are yet to come
   uint64_t picks = 0;
   uint64_t changed_at = 0;  // the launch at which its duration was last seen to change
   double earned_before_ns = 0;
@@ -34,6 +34,8 @@ struct Series {
   uint64_t offered_for_timing = 0;
   double timed_share = 0;
   std::atomic<bool> was_traced = false;
+  std::atomic<uint64_t> passes = 0;     // launches that need not ask the sampler, as it would not pick them
+  std::atomic<uint64_t> untallied = 0;  // those that ran on a pass, and that the writer has yet to count
   // Only the writer's thread uses these.
   alignas(64) WindowMean recent;
   uint32_t first_window = 0;
@@ -43,6 +45,12 @@ struct Series {
   std::optional<double> likely_ns() const;
   TimingWindows::Need timing_need() const;
   void note_traced();
+  // Any thread may take a pass, and gives it back if its launch does not use it.
+  bool take_pass();
+  void give_pass_back() { ++passes; }
+  void recall_passes() {
+    if (passes.load(std::memory_order_relaxed) != 0) launches -= passes.exchange(0);
+  }
 };
 
 // What the series of one kernel share.

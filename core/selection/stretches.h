@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -16,6 +17,10 @@ class Stretches {
   // Plans stretches of about `length` launches from this one on. One that is longer than the series so far
   // is cut to that, and has its pick only by a chance in proportion.
   void plan(uint64_t launch, double length);
+  // How many launches after this one are neither picked nor past the plan.
+  uint64_t uneventful_after(uint64_t launch) const {
+    return std::max(pick_ > launch ? std::min(pick_ - 1, last_) : last_, launch) - launch;
+  }
   // Drops what was planned after this launch.
   void cut(uint64_t launch) { last_ = launch, pick_ = 0; }
 

@@ -32,6 +32,10 @@ class TimingWindows {
 
   // The open window's number, or 0 between two.
   uint32_t current() const { return current_.load(std::memory_order_relaxed); }
+  // Whether no window is open, and none is due.
+  bool is_gap(uint64_t now) const {
+    return current() == 0 && now < opens_at_.load(std::memory_order_relaxed);
+  }
   // For each launch.
   Turn next(Need need, uint64_t now);
   // These say whether the caller must now switch tracing: another thread may have come first.

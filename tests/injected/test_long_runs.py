@@ -30,6 +30,28 @@ def test_counts_stay_exact_and_times_become_marked_estimates(counters):
     assert table.splitlines()[1].split()[1:4] == ["~55.1", "ms", "~1.00"]
 
 
+def test_launches_that_are_only_counted_follow_ranges_stops_and_threads(counters):
+    many = "launch a times=2000 ns=1000"
+    threads = "; ".join(f"thread; {many} stream=s{n}; end" for n in range(4))
+    steps = [many, "push inner", many, "pop", many, "profiler stop", many, "profiler start", threads, "join"]
+    records = counters.profile("; ".join([PAST_THE_FIRST, *steps]), overhead=0).records
+    kernel = records.kernels["a"]
+    assert kernel["launches"] == FIRST + 14_100 == kernel["timed"] + kernel["estimated"] + kernel["measured"]
+    assert (records[-1]["launches"], records.of("range")[-1]["launches"]) == (FIRST + 16_100, 2000)
+    assert kernel["host_timed"] < FIRST + 3000  # the others took the short way
+
+
+def test_a_limit_on_launches_holds_between_the_windows(counters):
+    records = counters.profile(f"{PAST_THE_FIRST}; launch a times=900", overhead=0, launch_count=FIRST + 500)
+    assert records.records.kernels["a"]["launches"] == FIRST + 500
+
+
+def test_a_handle_that_is_given_to_other_code_between_the_windows_counts_for_that(counters):
+    loads = "; ".join(f"launch {name} module=jit via=driver times=2000; unload jit" for name in "bcbc")
+    kernels = counters.profile(f"{PAST_THE_FIRST}; {loads}", overhead=0).records.kernels
+    assert [kernels[name]["launches"] for name in "bc"] == [4000, 4000]
+
+
 def test_a_kernel_that_slows_down_is_not_judged_by_the_start(counters):
     slow = "launch a times=4000 ns=9000; sync"
     # Each new kernel opens a window, and the pause lets its times arrive.

@@ -57,6 +57,31 @@ TEST(Sampling, AutoTakesTheFirstLeavesTheSecondAndRepeatsWithItsSeed) {
   EXPECT_NE(picks, sampled("1"));
 }
 
+TEST(Sampling, PassesChangeNoPickAndSpareNearlyAllQuestions) {
+  Selection asking({{"overhead", {"100"}}}), passing({{"overhead", {"100"}}});
+  Stretches chance(7);
+  Series* series = nullptr;
+  int asked = 0;
+  for (int launch = 0; launch < 200'000; ++launch) {
+    const bool fails = chance.random() < 0.01, is_in_window = chance.random() < 0.001;
+    const Choice expected = asking.launch();
+    if (fails) asking.selector.retract(expected);
+    if (series != nullptr && !is_in_window && series->take_pass()) {
+      ASSERT_FALSE(expected.sampled) << launch;
+      if (fails) series->give_pass_back();
+      continue;
+    }
+    const Choice choice = passing.launch();
+    ASSERT_EQ(choice.weight, expected.weight) << launch;
+    if (fails) passing.selector.retract(choice);
+    series = choice.series;
+    series->note_traced();
+    passing.selector.sampler.hand_out_passes(*series);
+    ++asked;
+  }
+  EXPECT_LT(asked, 1000);
+}
+
 TEST(Sampling, StretchesReachPast32Bits) {
   constexpr uint64_t kFar = uint64_t{1} << 40;
   Stretches stretches(1);
