@@ -33,8 +33,9 @@ struct Share {
   std::vector<double> inputs;
 };
 
-// Gives each sample to the kernels that ran in it, in proportion to their time there. The samples are in
-// order, and have a value for each of the PerfWorks `names`.
+// Gives each sample to the kernels that ran in it, in proportion to their time there and to their rates in
+// the samples beside it. So a busy kernel's work does not go to its idle neighbour. The samples are in order,
+// and have a value for each of the PerfWorks `names`.
 std::vector<Share> share_out(std::span<const PmSample> samples, std::span<const TimeSpan> kernels,
                              std::span<const std::string> names);
 
