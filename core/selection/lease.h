@@ -18,9 +18,9 @@ class Lease {
     uint64_t none = 0;
     since_.compare_exchange_strong(none, now);
   }
-  // The profiler adds 0.4 us to a launch, and 6 us where threads launch at once, since they must take turns.
+  // The profiler adds 0.8 us to a launch, and 6 us where threads launch at once, since they must take turns.
   void note_launches(uint64_t launches, bool at_once) {
-    if (since_.load(std::memory_order_relaxed) != 0) cost_ns_ += launches * (at_once ? 6000 : 400);
+    if (since_.load(std::memory_order_relaxed) != 0) cost_ns_ += launches * (at_once ? 6000 : 800);
   }
   bool is_over(uint64_t now) const {
     const uint64_t since = since_;

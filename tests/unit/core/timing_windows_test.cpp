@@ -144,7 +144,7 @@ TEST(Lease, EndsSoonerWhereThreadsLaunchAtOnceAndAtLastByTheClock) {
   EXPECT_TRUE(lease.is_over(1 + Lease::kLongestNs));
   lease.note_launches(40'000, true);
   EXPECT_TRUE(lease.is_over(2));
-  EXPECT_EQ(lease.end(), 256'000'000);
+  EXPECT_EQ(lease.end(), 272'000'000);
   EXPECT_FALSE(lease.is_over(2 * Lease::kLongestNs));
 }
 
