@@ -9,6 +9,8 @@ constexpr double kSwitchingNs = 240e3;  // on and off
 constexpr double kLaunchesNs = TimingWindows::kLaunches * TimingWindows::kLaunchNs;
 // Graphs come in series, and their nodes should have run before tracing goes off.
 constexpr uint64_t kAfterGraphNs = 1'000'000'000;
+// Or a server that idled all night would have every launch timed for its first busy minutes.
+constexpr double kMostSavedNs = 50e6;
 constexpr double kLongestGapNs = 1e18;
 
 }  // namespace
@@ -30,7 +32,7 @@ TimingWindows::Turn TimingWindows::next(Need need, uint64_t now) {
 
 void TimingWindows::earn(uint64_t now) {
   if (now <= earned_until_) return;
-  balance_ns_ += share_ * static_cast<double>(now - earned_until_);
+  balance_ns_ = std::fmin(balance_ns_ + share_ * static_cast<double>(now - earned_until_), kMostSavedNs);
   earned_until_ = now;
 }
 

@@ -68,11 +68,21 @@ TEST(TimingWindows, CostTheirShareOfALongRun) {
   for (const uint64_t gap_ns : {5'000, 40'000, 300'000}) {
     Timed run;
     for (int i = 0; i < 600'000; ++i) run.launch(Need::None, gap_ns);
-    const double earned_ns = static_cast<double>(run.now) / 100;
+    const double unsaved_ns =
+        std::fmax(TimingWindows::kFirstLaunches * static_cast<double>(gap_ns) / 100 - 50e6, 0);
+    const double earned_ns = static_cast<double>(run.now) / 100 - unsaved_ns;
     const auto beyond_the_first = static_cast<double>(run.traced - TimingWindows::kFirstLaunches);
     EXPECT_NEAR(run.spent_ns, earned_ns, 3e6) << gap_ns;
     EXPECT_NEAR(beyond_the_first * TimingWindows::kLaunchNs / run.spent_ns, 0.95, 0.06) << gap_ns;
   }
+}
+
+TEST(TimingWindows, SaveLittleFromAnIdleNight) {
+  Timed run;
+  run.run_into_a_gap();
+  run.now += 30'000'000'000'000;
+  for (int i = 0; i < 200'000; ++i) run.launch(Need::None, 5000);
+  EXPECT_LT(run.traced, TimingWindows::kFirstLaunches + 20'000);
 }
 
 TEST(TimingWindows, OpenForANewKernelAndEachLaunchOfALongOne) {
