@@ -90,6 +90,7 @@ std::optional<Finding> uncoalesced(const Observation& seen) {
 }
 
 std::optional<Finding> bank_conflicts(const Observation& seen) {
+  constexpr double kFewestWaysUnplaced = 1.5;  // cuDNN's and cuBLAS's tuned products show up to 1.4
   const auto conflicts = [](const LineUse& line) {
     return line.key->op == "shared_load" || line.key->op == "shared_store" ? line.conflicts : 0;
   };
@@ -102,6 +103,7 @@ std::optional<Finding> bank_conflicts(const Observation& seen) {
   const double ways = line != nullptr
                           ? 1 + line->conflicts / fewest_wavefronts(*line)
                           : seen.shared_wavefronts / std::max(seen.shared_wavefronts - extra, 1.0);
+  if (seen.lines.empty() && ways < kFewestWaysUnplaced) return std::nullopt;
   return Finding{"bank_conflicts", share_saved(seen, after),
                  fmt::format("Bank conflicts: {:.2g} ways", std::min(ways, 32.0)),
                  "Let neighbouring threads use neighbouring words of shared memory: pad each row by one "

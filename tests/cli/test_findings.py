@@ -46,3 +46,14 @@ def test_records_of_run_have_no_saving_and_say_why(tmp_path):
     (row,) = rows(write(tmp_path / "run.jsonl", measured("k", 12.5), totals("k", 2, 1, 1000)))
     unknown = ("bound", "bound_percent", "estimated_saving_ns", "findings")
     assert {(row[key], row["missing"][key]) for key in unknown} == {(None, "not_explained")}
+
+
+@pytest.mark.parametrize(("ways", "cause"), [(1.4, ""), (2, "bank_conflicts")])
+def test_a_few_conflicts_without_a_line_may_be_the_hardwares_own(tmp_path, ways, cause):
+    records = [json.loads(line) for line in RECORDS.read_text().splitlines()]
+    kept = [each for each in records if each["type"] in ("run", "device")]
+    launch = next(each for each in records if each["type"] == "launch" and each["kernel"] == "scratch_rows")
+    for values in (launch["metrics"], launch["counters"]):
+        values["shared_conflicts"] = values["shared_wavefronts"] * (1 - 1 / ways)
+    (tmp_path / "run.jsonl").write_text("".join(json.dumps(each) + "\n" for each in [*kept, launch]))
+    assert rows(tmp_path / "run.jsonl")[0]["finding_cause"] == cause
