@@ -45,7 +45,7 @@ class Case:
     name: str
     tool: Literal["native", "bare trace", "ncu", "torch.profiler", "warptally"]
     options: str = ""
-    timed: int = 1  # launches or steps
+    timed: int = 1  # launches or steps, or seconds in a row that goes by the clock
     # How many launches the tool must have measured by the end: all, some, none, or some in the
     # warm-up and none after it.
     measures: Literal["all", "some", "none", "warm-up"] = "some"
@@ -78,6 +78,7 @@ class Row:
     targets: list[Target]
     warm_up: int = 0
     threads: int = 1
+    by_clock: bool = False
     precision: Literal["float32", "bfloat16"] = "float32"
 
 
@@ -108,15 +109,13 @@ def every_launch(engine: str, timed: int = 1, most_repeats: int = 100) -> Case:
     return Case(f"{engine}, all", "warptally", options, timed, "all", most_repeats=most_repeats)
 
 
-def for_a_minute(
-    name: str, title: str, workload: Literal["train", "generate"], steps: int, limit: float
-) -> Row:
+def for_a_minute(name: str, title: str, workload: Literal["train", "generate"], limit: float) -> Row:
     cases = [
-        Case("native", "native", timed=steps, most_repeats=2, limit_seconds=180),
-        Case("defaults", "warptally", "", steps, most_repeats=2, limit_seconds=180),
+        Case("defaults", "warptally", "", 60, limit_seconds=90),
+        Case("native", "native", timed=60, limit_seconds=90),
     ]
-    method = "About a minute, with every measured launch in it. Left out: building the model."
-    return Row(name, title, method, workload, "step", cases, [Target(("defaults",), limit)])
+    method = "As many steps as fit, with every measured launch among them. Left out: building the model."
+    return Row(name, title, method, workload, "step", cases, [Target(("defaults",), limit)], by_clock=True)
 
 
 def on_threads(threads: int, launches: int) -> Row:
@@ -205,10 +204,8 @@ ROWS = [
         ],
         [Target(("defaults",), 1.3), Target(("defaults",), 1.1)],
     ),
-    for_a_minute("minute", "PyTorch training, 5,500 steps", "train", 5500, 1.03),
-    for_a_minute(
-        "decoder", "An eager decoder of the transformers package, 7,000 tokens", "generate", 7000, 1.05
-    ),
+    for_a_minute("minute", "PyTorch training, for a minute", "train", 1.03),
+    for_a_minute("decoder", "An eager decoder of the transformers package, for a minute", "generate", 1.05),
     on_threads(1, 1_100_000),
     on_threads(4, 2_500_000),
     on_threads(16, 2_500_000),

@@ -44,7 +44,8 @@ class Sample:
 
 def workload_command(row: Row, case: Case, places: Places) -> list[str]:
     if row.workload == "train":
-        return [sys.executable, str(WORKLOADS / "train.py"), str(row.warm_up), str(case.timed), row.precision]
+        timed = f"{case.timed}s" if row.by_clock else str(case.timed)
+        return [sys.executable, str(WORKLOADS / "train.py"), str(row.warm_up), timed, row.precision]
     if row.workload == "resnet":
         return [sys.executable, str(WORKLOADS / "resnet.py"), str(case.timed), case.tool]
     if row.workload == "generate":
@@ -146,7 +147,7 @@ class Trial:
         elif self.row.quantity == "process":
             value = process_seconds
         else:
-            value = printed["seconds"] / self.case.timed
+            value = printed["seconds"] / printed.get("steps", self.case.timed)
         peak = printed["peak_kb"] * MEGABYTES_PER_KB if "peak_kb" in printed else None
         profile = re.search("counting took [1-9].*", self.output)
         evidence = self._evidence(int(printed["record_bytes"]))

@@ -1,4 +1,4 @@
-"""`generate.py TOKENS` decodes with an eager Llama of random weights, and prints the time as JSON."""
+"""`generate.py SECONDS` decodes with an eager Llama of random weights, and prints its tokens as JSON."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 PROMPT, ANSWER = 128, 256
 
 
-def main(tokens: int) -> None:
+def main(seconds: int) -> None:
     # Several processes make their imports side by side. Each goes on when its stdin is closed.
     print("imported", flush=True)
     sys.stdin.read()
@@ -20,14 +20,16 @@ def main(tokens: int) -> None:
     config = LlamaConfig(
         hidden_size=1024, intermediate_size=2816, num_hidden_layers=12, num_attention_heads=16
     )
-    model = LlamaForCausalLM(config).half().cuda().eval()
+    with torch.device("cuda"):
+        model = LlamaForCausalLM(config).half().eval()
     start = time.perf_counter()
     prompt = torch.randint(config.vocab_size, (1, PROMPT)).cuda()
-    for done in range(0, tokens, ANSWER):
-        length = min(ANSWER, tokens - done)
-        model.generate(prompt, min_new_tokens=length, max_new_tokens=length, do_sample=False, pad_token_id=0)
+    options = {"min_new_tokens": ANSWER, "max_new_tokens": ANSWER, "do_sample": False, "pad_token_id": 0}
+    tokens = 0
+    while (left := start + seconds - time.perf_counter()) > 0:
+        tokens += model.generate(prompt, max_time=left, **options).shape[1] - PROMPT
     record_bytes = settle()
-    print(json.dumps({"seconds": time.perf_counter() - start, "record_bytes": record_bytes}))
+    print(json.dumps({"seconds": time.perf_counter() - start, "steps": tokens, "record_bytes": record_bytes}))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-// The CUDA workloads of the overhead benchmark. Each prints one line of JSON.
+// The CUDA workloads of the overhead benchmark. Each prints JSON.
 //
 //   launches tiny|streaming|long WARM_UP TIMED
 //   launches threads THREADS TIMED                         (tiny launches, on a stream for each thread)
+//   launches serve BATCH                                   (that many tiny launches for each line on stdin)
 //   launches distinct MODULES KERNELS_EACH TINY_LAUNCHES   (reads 0.cubin, 1.cubin... from $BENCHMARK_CUBINS)
 #include <cuda.h>
 #include <dlfcn.h>
@@ -103,6 +104,19 @@ void launch_from_threads(int count, int timed) {
   });
 }
 
+void serve(int batch) {
+  const DeviceArray<float> in(kBlock);
+  const DeviceArray<float> out(kBlock);
+  std::puts("ready");
+  while (std::fflush(stdout) == 0 && std::getchar() != EOF) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int n = 0; n < batch; ++n) tiny<<<1, kBlock>>>(in.data(), out.data());
+    finish_kernels();
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    std::printf("{\"mean_s\":%g}\n", seconds.count() / batch);
+  }
+}
+
 void launch_each_once(int modules, int kernels_each, int tiny_launches) {
   const DeviceArray<float> in(kBlock);
   const DeviceArray<float> out(kBlock);
@@ -134,6 +148,8 @@ int main(int argc, char** argv) {
     repeat(long_streaming, kStreamedFloats, number(2), number(3));
   } else if (workload == "threads" && argc == 4) {
     launch_from_threads(number(2), number(3));
+  } else if (workload == "serve" && argc == 3) {
+    serve(number(2));
   } else if (workload == "distinct" && argc == 5 && std::getenv("BENCHMARK_CUBINS") != nullptr) {
     launch_each_once(number(2), number(3), number(4));
   } else {

@@ -1,4 +1,6 @@
-"""`train.py WARM_UP TIMED [bfloat16]` trains the transformer and prints its timed steps as JSON."""
+"""`train.py WARM_UP TIMED [bfloat16]` trains the transformer and prints its timed steps as JSON.
+
+TIMED is a number of steps, or of seconds, as in 60s."""
 
 import ctypes
 import json
@@ -23,7 +25,7 @@ def settle() -> int:
     return os.path.getsize("records.jsonl")
 
 
-def main(warm_up: int, timed: int, bfloat16: bool) -> None:
+def main(warm_up: int, timed: str, bfloat16: bool) -> None:
     # Several processes make their imports side by side. Each goes on when its stdin is closed.
     print("imported", flush=True)
     sys.stdin.read()
@@ -36,11 +38,13 @@ def main(warm_up: int, timed: int, bfloat16: bool) -> None:
     torch.cuda.synchronize()
 
     start = time.perf_counter()
-    for _ in range(timed):
+    steps = 0
+    while (time.perf_counter() - start if timed.endswith("s") else steps) < int(timed.removesuffix("s")):
         step()
+        steps += 1
     record_bytes = settle()
-    print(json.dumps({"seconds": time.perf_counter() - start, "record_bytes": record_bytes}))
+    print(json.dumps({"seconds": time.perf_counter() - start, "steps": steps, "record_bytes": record_bytes}))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), "bfloat16" in sys.argv[3:])
+    main(int(sys.argv[1]), sys.argv[2], "bfloat16" in sys.argv[3:])
