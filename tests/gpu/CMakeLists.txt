@@ -1,7 +1,7 @@
 warptally_cuda_program(launches tests/gpu programs/scenario.cpp programs/patterns.cu programs/launches.cu
   programs/graphs.cu programs/rhythms.cu)
 warptally_cuda_program(hosts tests/gpu programs/scenario.cpp programs/selection.cu programs/waiting.cu
-  programs/lifetimes.cu programs/full_memory.cu programs/unseen.cu)
+  programs/lifetimes.cu programs/full_memory.cu programs/unseen.cu programs/busy_server.cu)
 warptally_cuda_program(metrics tests/gpu programs/scenario.cpp programs/known.cu programs/pipelines.cu
   programs/planted.cu)
 warptally_cuda_program(scans tests/gpu programs/scenario.cpp programs/scans.cu)

@@ -1,4 +1,4 @@
-"""`attach` and `top` on benchmarks/workloads/server.py, which replays a CUDA graph."""
+"""`attach` and `top` on benchmarks/workloads/server.py, which replays a CUDA graph, and on busy threads."""
 
 import json
 import re
@@ -7,10 +7,8 @@ import sys
 
 import pytest
 from gpu.harness.device import Turn, take
-from gpu.harness.runs import PYTHON_LIMIT_SECONDS, WORKLOADS, Run, needs, warptally, warptally_run
+from gpu.harness.runs import PYTHON_LIMIT_SECONDS, WORKLOADS, Run, needs, scenarios, warptally, warptally_run
 from support import WARPTALLY
-
-pytestmark = needs("torch")
 
 
 def poke(server):
@@ -37,6 +35,22 @@ def server():
         assert run.status == 0, run.describe()
 
 
+class TestBusyThreads:
+    @pytest.mark.parametrize("graphs", [0, 2])
+    def test_visits_end_and_leave_every_thread_its_results(self, graphs, note):
+        command = warptally_run(scenarios("hosts", f"busy_server={graphs}"), "--dormant")
+        with take(Turn.COUNTERS), Run("busy_server", command) as host:
+            host.wait_until(lambda: "ready" in host.stdout)
+            for options in (["-m", "none"], ["-m", "bounds"], ["-m", "efficiency", "-k", "increment"]) * 2:
+                visit = warptally("attach", host.process.pid, "--duration", "200ms", *options, limit=10)
+                assert visit.records.kernels["increment"]["launches"] > 0
+            host.finish()
+        wrong, worst = zip(*(line.split() for line in host.stdout.splitlines()[1:]), strict=True)
+        note(f"worst request: {max(map(float, worst))} s")
+        assert (host.status, wrong) == (0, ("0",) * 8)
+
+
+@needs("torch")
 def test_attach_gives_the_bounds_of_nodes_and_of_plain_launches(server):
     visit = warptally("attach", server.process.pid, "--duration", "2s")
     assert "tensor cores" in visit.stdout
@@ -46,6 +60,7 @@ def test_attach_gives_the_bounds_of_nodes_and_of_plain_launches(server):
     }
 
 
+@needs("torch")
 def test_top_gives_times_bounds_and_efficiencies(server):
     last = warptally("top", server.process.pid, "--interval", "1s", "--count", "3").stdout.split("Process ")[
         -1
@@ -53,6 +68,7 @@ def test_top_gives_times_bounds_and_efficiencies(server):
     assert re.search(r"GPU idle ~\d+%", last) and "tensor cores" in last and "~100.0" in last
 
 
+@needs("torch")
 def test_fifty_visits_with_kills_leave_results_and_memory_as_they_were(server, note):
     def visit(number):
         options = ["-m", ["bounds", "efficiency", "none"][number % 3], "--duration", "100ms"]

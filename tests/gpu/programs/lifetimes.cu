@@ -102,11 +102,17 @@ SCENARIO(until_killed) {
 
 // Prints the resident memory after 1 and 10 million launches, and after 100,000 shapes more.
 SCENARIO(long_run) {
-  for (int n = 1; n <= 10'000'000; ++n) {
-    idle<<<1, 1>>>();
-    if (n == 1'000'000) print_resident_kilobytes();
+  for (const int launches : {1'000'000, 9'000'000}) {
+    std::vector<std::thread> threads(4);
+    for (std::thread& thread : threads) {
+      thread = std::thread([&] {
+        for (int n = 0; n < launches / 4; ++n) idle<<<1, 1, 0, cudaStreamPerThread>>>();
+        REQUIRE_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    print_resident_kilobytes();
   }
-  print_resident_kilobytes();
   for (int n = 0; n < 100'000; ++n) idle<<<dim3(1 + n % 20, 1 + n / 20 % 20), 1 + n / 400>>>();
   print_resident_kilobytes();
 }
