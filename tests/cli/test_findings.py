@@ -53,7 +53,7 @@ def test_a_few_conflicts_without_a_line_may_be_the_hardwares_own(tmp_path, ways,
     records = [json.loads(line) for line in RECORDS.read_text().splitlines()]
     kept = [each for each in records if each["type"] in ("run", "device")]
     launch = next(each for each in records if each["type"] == "launch" and each["kernel"] == "scratch_rows")
-    for values in (launch["metrics"], launch["counters"]):
-        values["shared_conflicts"] = values["shared_wavefronts"] * (1 - 1 / ways)
+    values = launch["counters"]
+    values["shared_conflicts"] = values["shared_wavefronts"] * (1 - 1 / ways)
     (tmp_path / "run.jsonl").write_text("".join(json.dumps(each) + "\n" for each in [*kept, launch]))
     assert rows(tmp_path / "run.jsonl")[0]["finding_cause"] == cause
