@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <link.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <charconv>
@@ -15,7 +14,6 @@
 namespace warptally {
 namespace {
 
-constexpr size_t kDeepest = 128;
 constexpr auto kLookUpLimit = std::chrono::seconds(5);
 
 using Parts = std::initializer_list<std::string_view>;
@@ -87,24 +85,6 @@ LoadedFile file_at(const void* address) {
     if (file.holds(reinterpret_cast<uintptr_t>(address))) return file;
   }
   return {};
-}
-
-Addresses unwind(const LoadedFile& last) {
-  struct Walk {
-    const LoadedFile& last;
-    Addresses calls;
-  } walk{last, {}};
-  walk.calls.reserve(kDeepest);
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* state) {
-        auto& [stop, calls] = *static_cast<Walk*>(state);
-        const uintptr_t next = _Unwind_GetIP(frame);
-        if (next == 0 || stop.holds(next) || calls.size() == kDeepest) return _URC_END_OF_STACK;
-        calls.push_back(next - 1);  // inside the call, and so on its line
-        return _URC_NO_REASON;
-      },
-      &walk);
-  return std::move(walk.calls);
 }
 
 // For each address, addr2line prints it, and then two lines for each function that is inlined there.

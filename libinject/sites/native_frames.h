@@ -21,9 +21,6 @@ struct LoadedFile {
 // Empty where no code lies there.
 LoadedFile file_at(const void* address);
 
-// The calls under way on this thread, innermost first, up to the first inside `last`.
-Addresses unwind(const LoadedFile& last = {});
-
 // Turns calls into names and lines. That is slow, and takes the loader's lock, so it is not for the launch
 // path.
 class Symbols {

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "libinject/sites/unwinder.h"
+
 namespace warptally {
 
 const Stack* Stacks::intern(Key key) {
@@ -22,7 +24,7 @@ const Stack* Stacks::intern(Key key) {
 // Beyond the interpreter lie only more paths to the same line.
 const Stack* Stacks::of_launch(const Kernel* kernel) {
   Key key{kernel, python_.site()};
-  key.calls = key.in_python ? unwind(interpreter_) : unwind();
+  key.calls = key.in_python ? unwind(kernel, interpreter_) : unwind(kernel, {});
   return intern(std::move(key));
 }
 

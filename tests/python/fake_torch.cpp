@@ -32,6 +32,7 @@ struct MulBackward0 {
 extern "C" void run_operator(const char* name, Launch launch, const char* script) {
   const std::string_view op = name;
   if (op == "contiguous") at::_ops::contiguous::call(launch, script);
+  if (op == "copy_") at::_ops::copy_::call(launch, script);
   if (op == "add_") at::_ops::add__Tensor::call(launch, script);
   if (op == "backward") std::thread(torch::autograd::generated::MulBackward0::apply, launch, script).join();
 }

@@ -210,6 +210,15 @@ def test_the_launcher_that_torch_compile_generates_is_not_the_users(tmp_path, re
     assert (row["site_file"], row["site_line"]) == (file, program.line("compiled"))
 
 
+def test_operators_that_take_turns_on_one_line_and_kernel_are_told_apart(tmp_path):
+    program = Program(tmp_path, 'for name in ["add_", "copy_", "add_"] * 50: op(name, "launch a")')
+    program.run("run")
+    assert {row["op"]: row["launches"] for row in program.rows("op")} == {
+        "aten::add_": 100,
+        "aten::copy_": 50,
+    }
+
+
 def test_frames_are_read_while_another_thread_holds_the_gil(tmp_path):
     source = """
         import ctypes, threading, torch
