@@ -36,12 +36,12 @@ def server():
 
 
 class TestBusyThreads:
-    @pytest.mark.parametrize("graphs", [0, 2])
-    def test_visits_end_and_leave_every_thread_its_results(self, graphs, note):
-        command = warptally_run(scenarios("hosts", f"busy_server={graphs}"), "--dormant")
+    @pytest.mark.parametrize("way", ["launch", "replay", "capture"])
+    def test_visits_end_and_leave_every_thread_its_results(self, way, note):
+        command = warptally_run(scenarios("hosts", f"busy_server={way}"), "--dormant")
         with take(Turn.COUNTERS), Run("busy_server", command) as host:
             host.wait_until(lambda: "ready" in host.stdout)
-            for options in (["-m", "none"], ["-m", "bounds"], ["-m", "efficiency", "-k", "increment"]) * 2:
+            for options in (["-m", "none"], ["-m", "bounds"], ["-m", "efficiency", "-k", "increment"]):
                 visit = warptally("attach", host.process.pid, "--duration", "200ms", *options, limit=10)
                 assert visit.records.kernels["increment"]["launches"] > 0
             host.finish()

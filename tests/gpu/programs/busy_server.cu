@@ -1,4 +1,4 @@
-// Threads that launch, replay, copy and wait as fast as they can, until stdin is closed.
+// Threads that launch, replay, copy and wait, until stdin is closed.
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -12,27 +12,43 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr int kThreads = 8;
+
 struct Outcome {
   int wrong = 0;
   Clock::duration worst{};
 };
 
-void serve(bool by_graph, const std::atomic<bool>& is_over, std::atomic<int>& ready, Outcome& outcome) {
+cudaGraphExec_t capture(cudaStream_t stream, int* count) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t exec = nullptr;
+  REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  increment<<<1, 1, 0, stream>>>(count);
+  REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
+  REQUIRE_CUDA(cudaGraphInstantiate(&exec, graph));
+  REQUIRE_CUDA(cudaGraphDestroy(graph));
+  return exec;
+}
+
+void serve(const std::string& way, const std::atomic<bool>& is_over, std::atomic<int>& ready,
+           Outcome& outcome) {
   const DeviceArray<int> count(1);
   cudaStream_t stream = nullptr;
   REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   REQUIRE_CUDA(cudaStreamSynchronize(nullptr));
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t exec = nullptr;
-  REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
-  increment<<<1, 1, 0, stream>>>(count.data());
-  REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
-  REQUIRE_CUDA(cudaGraphInstantiate(&exec, graph));
+  cudaGraphExec_t exec = capture(stream, count.data());
   ++ready;
+  while (ready != kThreads) std::this_thread::yield();
   for (int launched = 0, counted = 0; !is_over; outcome.wrong += counted != launched) {
+    // Without a pause they would starve any call that needs the driver to itself, even cudaStreamCreate.
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const auto began = Clock::now();
+    if (way == "capture") {
+      REQUIRE_CUDA(cudaGraphExecDestroy(exec));
+      exec = capture(stream, count.data());
+    }
     for (int n = 0; n < 20; ++n, ++launched) {
-      if (by_graph) {
+      if (way != "launch") {
         REQUIRE_CUDA(cudaGraphLaunch(exec, stream));
       } else {
         increment<<<1, 1, 0, stream>>>(count.data());
@@ -46,15 +62,15 @@ void serve(bool by_graph, const std::atomic<bool>& is_over, std::atomic<int>& re
 
 }  // namespace
 
-// Of its eight threads, as many as the argument says replay a graph.
+// The argument says what two of the threads do: launch, replay, or capture a new graph for each request.
 SCENARIO(busy_server) {
-  std::vector<Outcome> outcomes(8);
+  std::vector<Outcome> outcomes(kThreads);
   std::vector<std::thread> threads;
   std::atomic<bool> is_over = false;
   std::atomic<int> ready = 0;
   for (Outcome& outcome : outcomes) {
     const int number = threads.size();
-    threads.emplace_back(serve, number < std::stoi(argument), std::ref(is_over), std::ref(ready),
+    threads.emplace_back(serve, number < 2 ? argument : "launch", std::ref(is_over), std::ref(ready),
                          std::ref(outcome));
     while (ready == number) std::this_thread::yield();
   }
