@@ -63,8 +63,10 @@ void begin(std::list<Host>& hosts, const OptionValues& options, Visit& result) {
   hosts.remove_if([&](const Host& host) {
     const auto answer = channel::receive(host.connection, kPatience);
     if (const auto path = text_in(answer, "path")) return result.files.emplace_back(*path), false;
-    result.problems.push_back(
-        about(host, text_in(answer, "error").value_or("it did not answer. Is it stopped?")));
+    result.problems.push_back(about(
+        host,
+        text_in(answer, "error")
+            .value_or("it did not answer. Is it stopped, or do its threads launch without any pause?")));
     return true;
   });
 }
