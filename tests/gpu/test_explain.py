@@ -141,7 +141,8 @@ class TestDecoder:
 class TestResNet:
     def test_both_runs_end_and_nearly_all_of_the_time_has_a_bound(self, note):
         result = explain("--sites", "--", sys.executable, WORKLOADS / "resnet.py", "3")
-        assert "run 1 of 2" in result.stderr and "run 2 of 2" in result.stderr and len(result.files) == 2
+        assert "run 1 of 2" in result.stderr and "run 2 of 2" in result.stderr
+        assert result.records.of("study")
         rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
         bounded = sum(row["estimated_time_percent"] for row in rows if row["bound"])
         note(f"{len(rows)} kernels, and {bounded:.1f}% of their time has a bound")
