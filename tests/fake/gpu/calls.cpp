@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
+#include <thread>
 #include <vector>
 
 namespace fake {
@@ -62,6 +63,14 @@ bool forked() { return in_forked_child.load(std::memory_order_relaxed); }
 
 void watch_forks() {
   pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
+}
+
+void delay_if_asked(std::string_view name) {
+  static const std::string_view rule = setting("FAKE_SLOW");
+  static std::atomic<bool> is_done = false;
+  const size_t colon = rule.find(':');
+  if (rule.empty() || !name.starts_with(rule.substr(0, colon)) || is_done.exchange(true)) return;
+  std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(std::string(rule.substr(colon + 1)))));
 }
 
 void fail_if_asked(std::string_view name) {

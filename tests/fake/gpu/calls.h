@@ -3,6 +3,7 @@
 // What every entry point of the fake shares: its lock, refusals, and the failures that a test asks for.
 //
 //   FAKE_FAIL=NAME:N[+][:STATUS],...   the tool's Nth call of NAME fails, or with + all from then on
+//   FAKE_SLOW=PREFIX:MS                the first call whose name begins so takes that long to take effect
 //   FAKE_CALL_LOG=FILE                 gets a line `NAME STATUS` for each of the tool's calls
 
 #include <mutex>
@@ -42,6 +43,7 @@ int setting(const char* name, int fallback);
 bool forked();
 void watch_forks();
 
+void delay_if_asked(std::string_view name);
 void fail_if_asked(std::string_view name);
 void log_call(std::string_view name, int status);
 
@@ -66,6 +68,7 @@ struct ToolCall {
   template <class Body>
   Status operator<<(Body&& body) const {
     if (forked()) die(std::string(name) + " in a forked child");
+    delay_if_asked(name);
     const std::lock_guard lock(big_lock());
     return static_cast<Status>(attempt(name, true, body));
   }
