@@ -42,7 +42,6 @@ Collection::Collection(Asker asker, Settings settings, Destination destination, 
 Collection::~Collection() { delete engine_.engine; }
 
 std::optional<Notice> Collection::start_engine(bool is_late) {
-  since_ = Clock::now();
   // A late engine is called back before it is known here, so our caller activates it.
   const auto on_use = [this, is_late] {
     if (!is_late) activate();
@@ -50,6 +49,7 @@ std::optional<Notice> Collection::start_engine(bool is_late) {
   engine_ = warptally::start_engine({settings_, ranges_, selector_, recorder_, on_use, at_exit_, is_late,
                                      is_delayed_, stacks_ ? &*stacks_ : nullptr},
                                     asker_ == Asker::Environment && !is_late);
+  since_ = Clock::now();  // only now are we watching, and loading CUPTI can take longer than a delay
   return engine_.failure;
 }
 
@@ -79,7 +79,8 @@ Collection::Clock::time_point Collection::follow_window() {
     engine_.engine->start();
   }
   if (!settings_.duration_seconds) return Clock::time_point::max();
-  if (const auto due = since_ + in_ns(*settings_.duration_seconds); now < due) return due;
+  const auto due = since_ + engine_.engine->set_up_time() + in_ns(*settings_.duration_seconds);
+  if (now < due) return due;
   end_engine();
   return Clock::time_point::max();
 }

@@ -61,17 +61,23 @@ void Listener::greet() {
 void Listener::dismiss_owner() {
   const std::string failure = collections::end(*collection_);
   collection_.reset();
-  if (owner_.unchanged())
+  if (owner_.unchanged()) {
+    // If we closed with a message unread, the owner would get ECONNRESET ahead of our answer.
+    shutdown(owner_.number(), SHUT_RD);
+    while (channel::receive(owner_.number(), 0ms)) continue;
     channel::send(owner_.number(), failure.empty() ? Json{{"ended", true}} : Json{{"error", failure}});
+  }
   owner_.close();
 }
 
-// The program may have closed our descriptors, so we look at them once a second.
+// The program may have closed our descriptors, so we look at them once a second. The owner waits to hear that
+// its duration is over, so we look more often while there is one.
 void Listener::serve_once() {
   if (!socket_.unchanged()) listen();
   std::array<pollfd, 2> events{{{socket_.number(), POLLIN}, {owner_.number(), POLLIN}}};
-  poll(events.data(), events.size(), 1000);
-  if (collection_ && (events[1].revents != 0 || !owner_.unchanged())) dismiss_owner();
+  poll(events.data(), events.size(), collection_ ? 20 : 1000);
+  if (collection_ && (events[1].revents != 0 || !owner_.unchanged() || collection_->is_finished()))
+    dismiss_owner();
   if (events[0].revents == 0 || !socket_.unchanged()) return;
   visitor_ = Descriptor(Descriptor::moved_high(accept4(socket_.number(), nullptr, nullptr, SOCK_CLOEXEC)));
   if (visitor_.number() >= 0) return greet();

@@ -71,7 +71,14 @@ void begin(std::list<Host>& hosts, const OptionValues& options, Visit& result) {
   });
 }
 
-void await(std::list<Host>& hosts, const std::vector<int>& wakers, Clock::time_point until) {
+// A process that ends meanwhile gives no answer, and completes its file as it exits.
+void hear_end(const Host& host, Visit& result) {
+  if (const auto error = text_in(channel::receive(host.connection, kPatience), "error"))
+    result.problems.push_back(about(host, *error));
+}
+
+// Takes out those that have ended by themselves.
+void await(std::list<Host>& hosts, const std::vector<int>& wakers, Clock::time_point until, Visit& result) {
   while (!hosts.empty() && Clock::now() < until) {
     std::vector<pollfd> events;
     events.reserve(wakers.size() + hosts.size());
@@ -84,18 +91,17 @@ void await(std::list<Host>& hosts, const std::vector<int>& wakers, Clock::time_p
     for (size_t i = 0; i < wakers.size(); ++i) {
       if (event++->revents != 0) return;
     }
-    for (auto host = hosts.begin(); host != hosts.end();)
-      host = event++->revents != 0 ? hosts.erase(host) : std::next(host);
+    for (auto host = hosts.begin(); host != hosts.end();) {
+      const bool has_ended = event++->revents != 0;
+      if (has_ended) hear_end(*host, result);
+      host = has_ended ? hosts.erase(host) : std::next(host);
+    }
   }
 }
 
-// A process that ends meanwhile gives no answer, and completes its file as it exits.
 void end(const std::list<Host>& hosts, Visit& result) {
   for (const Host& host : hosts) channel::send(host.connection, {{"end", true}});
-  for (const Host& host : hosts) {
-    if (const auto error = text_in(channel::receive(host.connection, kPatience), "error"))
-      result.problems.push_back(about(host, *error));
-  }
+  for (const Host& host : hosts) hear_end(host, result);
 }
 
 }  // namespace
@@ -128,9 +134,10 @@ Visit visit(pid_t root, const OptionValues& options, const std::vector<int>& wak
   begin(hosts, options, result);
   if (hosts.empty()) throw UsageError(fmt::to_string(fmt::join(result.problems, "\n")));
   if (on_begun) on_begun(hosts.size());
-  const std::chrono::duration<double> window(std::max(settings.delay_seconds, channel::kSettlingSeconds) +
-                                             settings.duration_seconds.value_or(0));
-  await(hosts, wakers, Clock::now() + std::chrono::duration_cast<Clock::duration>(window));
+  // Each process keeps its own time, since only it knows how long its set-up took.
+  const std::chrono::duration<double> window(settings.delay_seconds + settings.duration_seconds.value_or(0));
+  await(hosts, wakers, Clock::now() + std::chrono::duration_cast<Clock::duration>(window) + kPatience,
+        result);
   end(hosts, result);
   return result;
 }

@@ -173,6 +173,7 @@ Engine::Ended CountersEngine::end() {
   if (finished_) return finish(), Ended::Bound;  // CUPTI has given up, and must not be called
   Recorder* recorder = &pipeline_.recorder;
   if (!ending_.exchange(true)) {
+    poll_until(kLastWait, [&] { return !is_setting_up(); });
     barrier(recorder, [&] {
       drain_contexts(kLastWait);
       counting_.finish();
@@ -180,6 +181,7 @@ Engine::Ended CountersEngine::end() {
     });
     timing_.give_up();
   }
+  if (is_setting_up()) return Ended::NotYet;  // it would initialise the profiler after we have let go
   const bool is_free = counting_.let_go([&] {
     barrier(recorder, [&] { trace_.end(); });
     release_profiler();

@@ -27,6 +27,9 @@ class Engine {
   // Hands over all results, and lets go of what it holds on the GPU.
   virtual Ended end() = 0;
 
+  // For how long it has held launches up, to set up for their devices. It grows while that is under way.
+  virtual std::chrono::nanoseconds set_up_time() const = 0;
+
   virtual std::chrono::milliseconds poll_interval() const = 0;
   // From a background thread: hands over what is ready.
   virtual void poll() = 0;

@@ -128,13 +128,12 @@ void WatchingEngine::enter_launch(const WatchedCall& watched, const DriverCall& 
   launch.kind = watched.kind;
   launch.arguments = arguments;
   launch.correlation = call.correlation;
+  std::optional<SetUpTime::Span> set_up;  // of a device's first launch, which also starts the counters
   try {
-    prepare(launch, call.context);
+    prepare(launch, call.context, set_up);
   } catch (const VendorError& error) {
-    // The engine must still know that something runs, or it could count it as another launch.
     report_failure(pipeline_.recorder, error);
-    pipeline_.selector.retract(std::exchange(launch.choice, {}));
-    launch.admitted = launch.launch.sampled = false;
+    pass_over(launch);
   }
   before_launch(launch);
   thread.in_launch = true;
@@ -174,7 +173,13 @@ bool WatchingEngine::next_can_be_quiet(const LaunchCall& call) const {
          !launch.kernel->may_wait() && !launch.kernel->may_wait_unseen() && !is_absent();
 }
 
-void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
+// The engine must still know that something runs, or it could count it as another launch.
+void WatchingEngine::pass_over(LaunchCall& call) {
+  pipeline_.selector.retract(std::exchange(call.choice, {}));
+  call.admitted = call.launch.sampled = false;
+}
+
+void WatchingEngine::prepare(LaunchCall& call, CUcontext context, std::optional<SetUpTime::Span>& set_up) {
   pipeline_.activate();
   Launch& launch = call.launch;
   if (call.kind == CallKind::Launch && call.arguments.function != nullptr) {
@@ -196,7 +201,8 @@ void WatchingEngine::prepare(LaunchCall& call, CUcontext context) {
     if (samples_anyway(call.choice)) call.choice.sampled = true, call.choice.weight = 1;
   }
   launch.kernel = call.function.kernel;
-  launch.device = &device_of(*call.function.context);
+  launch.device = device_of(*call.function.context, set_up);
+  if (launch.device == nullptr) return pass_over(call);
   launch.context = call.function.context->id;
   launch.shape = call.arguments.shape;
   launch.own_series = call.choice.own_series;
@@ -257,16 +263,19 @@ std::optional<Launch> WatchingEngine::choose_part(const Launch& common, bool adm
   return part;
 }
 
-const Device& WatchingEngine::device_of(Context& context) {
-  if (const Device* known = context.described) return *known;
+// None if it is too late to set up for it.
+const Device* WatchingEngine::device_of(Context& context, std::optional<SetUpTime::Span>& set_up) {
+  if (const Device* known = context.described) return known;
   const std::lock_guard lock(devices_mutex_);
   auto found = devices_.find(context.device);
   if (found == devices_.end()) {
+    set_up.emplace(set_up_);  // first, so that either we see the end or it sees us
+    if (ending_) return nullptr;
     found = devices_.emplace(context.device, describe(driver_.describe(context.device))).first;
     pipeline_.recorder.submit(&found->second);
   }
   context.described = &found->second;
-  return found->second;
+  return &found->second;
 }
 
 MetricTarget WatchingEngine::target_for(EngineKind engine, const DeviceFacts& facts) {

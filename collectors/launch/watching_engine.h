@@ -6,6 +6,7 @@
 #include "collectors/driver/registry.h"
 #include "collectors/launch/capture_order.h"
 #include "collectors/launch/engine.h"
+#include "collectors/launch/set_up_time.h"
 
 namespace warptally {
 
@@ -35,6 +36,9 @@ struct LaunchCall {
 
 // What the engines share: following the program through its driver calls, and choosing among its launches.
 class WatchingEngine : public Engine {
+ public:
+  std::chrono::nanoseconds set_up_time() const override { return set_up_.so_far(); }
+
  protected:
   explicit WatchingEngine(Pipeline pipeline);
 
@@ -69,6 +73,8 @@ class WatchingEngine : public Engine {
 
   // Launches are neither recorded nor numbered.
   bool is_absent() const { return paused_ || ending_; }
+  // None begins once `ending_` is set.
+  bool is_setting_up() const { return set_up_.is_running(); }
   // Calls whose entry we saw may have returned unseen.
   void forget_calls();
 
@@ -89,8 +95,9 @@ class WatchingEngine : public Engine {
   bool enter_quietly(ThreadState& thread, CUcontext context, const CallArguments& arguments);
   void leave_quietly(ThreadState& thread, bool launched);
   bool next_can_be_quiet(const LaunchCall& call) const;
-  void prepare(LaunchCall& call, CUcontext context);
-  const Device& device_of(Context& context);
+  void prepare(LaunchCall& call, CUcontext context, std::optional<SetUpTime::Span>& set_up);
+  void pass_over(LaunchCall& call);
+  const Device* device_of(Context& context, std::optional<SetUpTime::Span>& set_up);
   bool is_captured(CUstream stream) const;
   void note_capture(CUstream stream, bool active);
   void note_earlier_capture(bool active);
@@ -99,6 +106,7 @@ class WatchingEngine : public Engine {
 
   std::mutex devices_mutex_;
   std::map<CUdevice, Device> devices_;
+  SetUpTime set_up_;
   std::mutex captures_mutex_;
   std::set<Capture> captures_;
   bool has_earlier_capture_ = false;  // one that began before we watched

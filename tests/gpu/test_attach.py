@@ -42,7 +42,7 @@ class TestBusyThreads:
         with take(Turn.COUNTERS), Run("busy_server", command) as host:
             host.wait_until(lambda: "ready" in host.stdout)
             for options in (["-m", "none"], ["-m", "bounds"], ["-m", "efficiency", "-k", "increment"]):
-                visit = warptally("attach", host.process.pid, "--duration", "1500ms", *options, limit=10)
+                visit = warptally("attach", host.process.pid, "--duration", "200ms", *options, limit=10)
                 assert visit.records.kernels["increment"]["launches"] > 0
             host.finish()
         wrong, worst = zip(*(line.split() for line in host.stdout.splitlines()[1:]), strict=True)

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -68,8 +69,9 @@ class Server:
 def serve(counters):
     servers = []
 
-    def start(script=None, way="preload", **options):
-        process = counters.start(script or serving(), way, ONE_PASS, **{"dormant": True} | options)
+    def start(script=None, way="preload", slow="", **options):
+        variables = ONE_PASS | {"FAKE_SLOW": slow}
+        process = counters.start(script or serving(), way, variables, **{"dormant": True} | options)
         servers.append(process)
         return Server(counters, process)
 
@@ -92,6 +94,49 @@ def test_attach_prints_bounds_and_writes_records_again_and_again(serve):
     assert second.returncode == 0, second.err
     (copy,) = server.records("two.jsonl").kernels.values()
     assert copy["metrics"]["gld_efficiency"] == 25
+    server.stop()
+
+
+@pytest.mark.parametrize(
+    ("slow", "metrics"),
+    [
+        ("cuptiProfilerInitialize", "bounds"),
+        ("cuptiPmSamplingEnable", "bounds"),
+        ("cuptiRangeProfilerEnable", "efficiency"),
+    ],
+)
+def test_set_up_is_not_taken_from_the_duration(serve, slow, metrics):
+    server = serve(slow=f"{slow}:1500")
+    client = server.ask("attach", "--duration", "700ms", "-m", metrics, "-k", "copy", "-o", "one.jsonl")
+    assert client.returncode == 0, client.err
+    assert server.records("one.jsonl").kernels["copy"]["launches"] > 1
+    server.stop()
+
+
+@pytest.mark.parametrize("early", [False, True])
+def test_the_process_says_when_it_has_ended_even_to_a_slow_reader(serve, early):
+    server = serve()
+    with server.connect() as connection:
+        options = {"output": [f"{server.folder}/one.jsonl"], "duration": ["1h" if early else "100ms"]}
+        connection.send(json.dumps({"begin": options}).encode())
+        assert "path" in json.loads(connection.recv(4096))
+        if early:
+            connection.send(b'{"end":true}')
+        hang_up = select.poll()
+        hang_up.register(connection, select.POLLRDHUP)
+        assert hang_up.poll(60_000)
+        assert json.loads(connection.recv(4096)) == {"ended": True}
+        assert read_valid(server.folder / "one.jsonl", False)[-1]["type"] == "end"
+    server.stop()
+
+
+def test_a_slow_start_does_not_shorten_the_watch_for_a_capture(serve):
+    server = serve(slow="cuptiSubscribe:500")
+    client = server.attached("one.jsonl")
+    wait_until(lambda: '"type":"launch"' in (server.folder / "one.jsonl").read_text())
+    client.kill()
+    records = server.records("one.jsonl")
+    assert min(each["start_ns"] for each in records.launches) - records[0]["started_ns"] >= 0.7e9
     server.stop()
 
 

@@ -59,6 +59,15 @@ def test_the_end_lets_go_of_cupti_and_of_the_profiler(counters):
     assert [call for call in calls if call in ending] == ending
 
 
+def test_an_end_during_another_threads_set_up_still_lets_go_of_the_profiler(counters):
+    log = counters.root / "calls"
+    script = f"launch a; {block('one', f'thread; launch {COPY}; end; sleep 300')}; join; sleep 600"
+    dormant(counters, script, {"FAKE_CALL_LOG": log, "FAKE_SLOW": "cuptiProfilerInitialize:1000"})
+    calls = [line.split()[0] for line in log.read_text().splitlines()]
+    life = ["cuptiProfilerInitialize", "cuptiProfilerDeInitialize", "cuptiUnsubscribe"]
+    assert [call for call in calls if call in life] == life
+
+
 def test_a_block_beside_another_profiler_is_refused_and_leaves_no_file(counters):
     run = dormant(counters, f"launch a; subscribe {fake_cupti()}; warptally begin; warptally error; launch a")
     assert (run.said[0], run.files) == (FAILED, {})
@@ -202,6 +211,12 @@ def test_delay_and_duration_give_a_window(host):
     assert (launches_in(run.records), traffic(run.measured[0])) == ({"inside": 1}, (32, 4))
     assert run.records[-1]["launches"] == 1
     assert 1.5e9 <= run.records[-1]["wall_ns"] < 2.5e9
+
+
+def test_a_duration_leaves_out_the_set_up(counters):
+    script = "launch first; sync; sleep 300; launch second; sync; sleep 2000; launch late"
+    run = counters.run(script, env={"FAKE_SLOW": "cuptiRangeProfilerEnable:1500"}, duration="1s")
+    assert launches_in(run.records) == {"first": 1, "second": 1}
 
 
 def test_a_delay_that_outlasts_the_program_is_told(host):
