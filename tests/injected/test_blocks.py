@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support import LIBRARY
-from support.fake_gpu import ONE_PASS, fake_cupti, traffic
+from support.fake_gpu import ONE_PASS, fake_cupti, logged_calls, traffic
 
 OK, INACTIVE, INVALID, FAILED = "0", "1", "2", "5"
 COPY = "_ZN2at6native4copyEv"  # its name shows that it waits for nothing
@@ -54,7 +54,7 @@ def test_the_end_lets_go_of_cupti_and_of_the_profiler(counters):
     script = f"{block('one', 'launch a')}; launch a times=9; subscribe {fake_cupti()}"
     run = dormant(counters, script, {"FAKE_CALL_LOG": log})
     assert "cuptiSubscribe gave 0\n" in run.stderr
-    calls = [line.split()[0] for line in log.read_text().splitlines()]
+    calls = logged_calls(log)
     ending = ["cuptiRangeProfilerDisable", "cuptiProfilerDeInitialize", "cuptiUnsubscribe"]
     assert [call for call in calls if call in ending] == ending
 
@@ -63,7 +63,7 @@ def test_an_end_during_another_threads_set_up_still_lets_go_of_the_profiler(coun
     log = counters.root / "calls"
     script = f"launch a; {block('one', f'thread; launch {COPY}; end; sleep 300')}; join; sleep 600"
     dormant(counters, script, {"FAKE_CALL_LOG": log, "FAKE_SLOW": "cuptiProfilerInitialize:1000"})
-    calls = [line.split()[0] for line in log.read_text().splitlines()]
+    calls = logged_calls(log)
     life = ["cuptiProfilerInitialize", "cuptiProfilerDeInitialize", "cuptiUnsubscribe"]
     assert [call for call in calls if call in life] == life
 

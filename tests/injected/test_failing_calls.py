@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from support.fake_gpu import traffic
+from support.fake_gpu import logged_calls, traffic
 
 SCRIPT = """launch k1 load=32/1 ns=1000 times=3; launch k2 load=32/2 ns=2000 stream=s via=driver; sync
     capture stream=s; launch k3 load=32/3 ns=3000 stream=s; instantiate g stream=s nested=1
@@ -17,7 +17,7 @@ def failures(host, **options):
     """The first, the last and every later call of each function that a run without failures calls."""
     log = host.root / "calls"
     host.profile(SCRIPT, env={"FAKE_CALL_LOG": log}, **options)
-    counts = Counter(line.split()[0] for line in log.read_text().splitlines())
+    counts = Counter(logged_calls(log))
     assert len(counts) > 20
     for name, count in sorted(counts.items()):
         for nth in sorted({*range(1, min(count, FIRST_CALLS) + 1), (count + 1) // 2, count}):

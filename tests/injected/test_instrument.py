@@ -2,7 +2,7 @@
 
 import pytest
 from support import LIBRARY, SOURCE
-from support.fake_gpu import SANITIZERS, traffic, wait_for_text
+from support.fake_gpu import SANITIZERS, logged_calls, traffic, wait_for_text
 
 KERNELS = SOURCE / "tests" / "fake" / "extras" / "kernels.cu"
 
@@ -73,7 +73,7 @@ def test_a_full_ring_says_so_and_never_mixes_launches(instrument):
 def calls(host, script, **options):
     log = host.root / "calls"
     host.profile(script, env={"FAKE_CALL_LOG": log}, **options)
-    return [line.split()[0] for line in log.read_text().splitlines()]
+    return logged_calls(log)
 
 
 def test_code_that_is_filtered_out_is_never_patched(instrument):

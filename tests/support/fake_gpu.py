@@ -100,6 +100,11 @@ def counter_for_each_block(name):
     return functools.reduce(lambda total, byte: (31 * total + byte) % 9973, name.encode(), 0) + 2
 
 
+def logged_calls(log):
+    """The names in a FAKE_CALL_LOG, in order."""
+    return [line.split()[0] for line in log.read_text().splitlines()]
+
+
 def wait_for_text(process, text):
     """Until the record file of a program that is still running has it."""
     wait_until(lambda: any(text.encode() in path.read_bytes() for path in process.folder.iterdir()))
