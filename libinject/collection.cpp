@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "collectors/launch/barrier.h"
-#include "core/support/channel.h"
 #include "core/support/clock.h"
 #include "core/support/threads.h"
 
@@ -155,7 +154,7 @@ void Collection::complete_file() {
       selector_.filter.unmatched(recorder_.launches(), selector_.kernels, ranges_.kept());
   if (!unmatched.empty()) recorder_.notify(why::filter_matched_nothing, unmatched);
   // `attach` always waits a moment, which its user cannot shorten.
-  const bool is_settling = asker_ == Asker::Outside && settings_.delay_seconds <= channel::kSettlingSeconds;
+  const bool is_settling = asker_ == Asker::Outside && settings_.delay_seconds <= kSettlingSeconds;
   if (is_delayed_ && !is_settling && engine_.engine != nullptr) {
     recorder_.notify(why::delay_too_long,
                      fmt::format("The end came within the delay of {:g} s, so nothing was recorded",

@@ -15,6 +15,10 @@ class Collection : public std::enable_shared_from_this<Collection> {
  public:
   enum class Asker { Environment, Program, Outside };
 
+  // A process that is joined from outside is watched for this long before anything is recorded, so that a
+  // stream capture which is under way shows itself.
+  static constexpr double kSettlingSeconds = 0.2;
+
   // `at_exit` makes the process's exit call finish().
   Collection(Asker asker, Settings settings, Destination destination, RangeTracker& ranges,
              void (*at_exit)());

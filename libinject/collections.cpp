@@ -8,7 +8,6 @@
 #include "collectors/driver/driver.h"
 #include "collectors/launch/barrier.h"
 #include "core/config/output_path.h"
-#include "core/support/channel.h"
 #include "core/support/error.h"
 #include "core/support/text.h"
 #include "libinject/host.h"
@@ -155,7 +154,7 @@ Settings parse_request(Asker asker, OptionValues options) {
     problems.emplace_back("Only `warptally run` can replay the application.");
   if (!problems.empty()) throw UsageError(fmt::to_string(fmt::join(problems, " ")));
   if (asker == Asker::Outside)
-    settings.delay_seconds = std::max(settings.delay_seconds, channel::kSettlingSeconds);
+    settings.delay_seconds = std::max(settings.delay_seconds, Collection::kSettlingSeconds);
   return settings;
 }
 

@@ -12,9 +12,6 @@
 namespace warptally::channel {
 
 inline constexpr size_t kLongestMessage = 128 << 10;
-// A process that is joined from outside is watched for this long before anything is recorded, so that a
-// stream capture which is under way shows itself.
-inline constexpr double kSettlingSeconds = 0.2;
 
 int listen_as_this_process();
 int connect_to(pid_t pid);
