@@ -43,7 +43,7 @@ void add_launch(const LaunchRecord& launch, MetricBook& book, Tally& tally) {
   if (const double ns = launch.duration_ns.number; known(launch.duration_ns)) {
     tally.add_time({1, ns, ns, ns});
   } else {
-    tally.untimed = launch.duration_ns.missing;
+    note_untimed(tally.untimed, launch.duration_ns.missing);
   }
   const auto weight = static_cast<double>(launch.weight.value_or(1));
   const double others = launch.measured ? std::fmax(weight - 1, 0) : 0;

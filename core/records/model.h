@@ -18,6 +18,11 @@ struct NamedValue {
   Value value;
 };
 
+// `instrumented` says that no launch ran undisturbed, which one between timing windows did.
+inline void note_untimed(Reason& kept, Reason latest) {
+  if (kept != why::between_windows || latest != why::instrumented) kept = latest;
+}
+
 // Of the timed launches or calls alone. The minimum and maximum mean nothing while `timed` is 0.
 struct Timing {
   uint64_t timed = 0;
@@ -33,7 +38,7 @@ struct Timing {
 
   void add(const Value& ns) {
     if (known(ns)) return add({1, ns.number, ns.number, ns.number});
-    untimed = ns.missing;
+    note_untimed(untimed, ns.missing);
   }
   void add(const Timing& other) {
     estimated += other.estimated;

@@ -368,5 +368,17 @@ TEST(Reasons, KeepTheirNamesEvenIfANewerReleaseWroteThem) {
   EXPECT_NE(reason_named("from_further_on"), newer);
 }
 
+TEST(UntimedLaunches, AMeasuredOneDoesNotHideThoseBetweenWindows) {
+  MetricBook book;
+  Tally tally;
+  Timing timing;
+  for (const Reason reason : {why::instrumented, why::between_windows, why::instrumented}) {
+    add_launch({.duration_ns = unknown(reason)}, book, tally);
+    timing.add(unknown(reason));
+  }
+  EXPECT_EQ(tally.untimed, why::between_windows);
+  EXPECT_EQ(timing.untimed, why::between_windows);
+}
+
 }  // namespace
 }  // namespace warptally
