@@ -61,10 +61,10 @@ __device__ void by_case(Arrays a, int choice) {
   float v = a.in[thread_index()];
   // clang-format off
   switch (choice % 4) {
-    case 0: for (int k = 0; k < 256; ++k) v = v * v + 0.1f; break;
-    case 1: for (int k = 0; k < 256; ++k) v = v * 0.9f + 0.3f; break;
-    case 2: for (int k = 0; k < 256; ++k) v = 0.4f - v * v; break;
-    default: for (int k = 0; k < 256; ++k) v = v * 0.5f - 0.2f;
+    case 0: for (int k = 0; k < 256; ++k) v = v * v + 0.1f; break;  // at fault: four_ways
+    case 1: for (int k = 0; k < 256; ++k) v = v * 0.9f + 0.3f; break;  // at fault: four_ways
+    case 2: for (int k = 0; k < 256; ++k) v = 0.4f - v * v; break;  // at fault: four_ways
+    default: for (int k = 0; k < 256; ++k) v = v * 0.5f - 0.2f;  // at fault: four_ways
   }
   // clang-format on
   a.out[thread_index()] = v;
@@ -75,7 +75,7 @@ PAIR(four_ways, divergence, kN / kBlock, kBlock);
 
 __device__ void iterate(Arrays a, int key) {
   float v = a.in[thread_index()];
-  for (int k = key % 16 == 0 ? 2000 : 20; k > 0; --k) v = v * v + 0.1f;
+  for (int k = key % 16 == 0 ? 2000 : 20; k > 0; --k) v = v * v + 0.1f;  // at fault: uneven_loops
   a.out[thread_index()] = v;
 }
 __global__ void uneven_loops(Arrays a) { iterate(a, a.keys[thread_index()]); }
@@ -166,7 +166,7 @@ SHAPES(one_warp_blocks, low_occupancy, (32768, 32, 24 << 10), (4096, kBlock));
 template <class Real>
 __device__ void polynomial(Arrays a) {
   float v = a.in[thread_index()];
-  for (int k = 0; k < 32; ++k) v = v * Real(0.99) + Real(0.01);
+  for (int k = 0; k < 32; ++k) v = v * Real(0.99) + Real(0.01);  // at fault: double_literals
   a.out[thread_index()] = v;
 }
 __global__ void double_literals(Arrays a) { polynomial<double>(a); }
@@ -176,7 +176,7 @@ PAIR(double_literals, double_precision, kN / kBlock, kBlock);
 template <class Real>
 __device__ void waves(Arrays a) {
   const Real v = a.in[thread_index()];
-  a.out[thread_index()] = pow(v, Real(1.7)) + exp(-v) * log(v + 1);
+  a.out[thread_index()] = pow(v, Real(1.7)) + exp(-v) * log(v + 1);  // at fault: double_functions
 }
 __global__ void double_functions(Arrays a) { waves<double>(a); }
 __global__ void double_functions_fixed(Arrays a) { waves<float>(a); }

@@ -68,7 +68,7 @@ PAIR(strided_doubles, bank_conflicts, 8192, kBlock);
 
 __device__ void heavy_or_not(Arrays a, bool heavy) {
   float v = a.in[thread_index()];
-  for (int k = 0; heavy && k < 60; ++k) v = __sinf(v) + __expf(-v);
+  for (int k = 0; heavy && k < 60; ++k) v = __sinf(v) + __expf(-v);  // at fault: every_eighth
   a.out[thread_index()] = v;
 }
 __global__ void every_eighth(Arrays a) { heavy_or_not(a, thread_index() % 8 == 0); }
@@ -78,9 +78,9 @@ PAIR(every_eighth, divergence, kN / kBlock, kBlock);
 __device__ void hash_or_mix(Arrays a, bool odd) {
   unsigned v = a.keys[thread_index()];
   if (odd) {
-    for (int k = 0; k < 150; ++k) v = (v ^ v >> 7) * 0x9e3779b1U;
+    for (int k = 0; k < 150; ++k) v = (v ^ v >> 7) * 0x9e3779b1U;  // at fault: odd_and_even
   } else {
-    for (int k = 0; k < 150; ++k) v = (v + (v << 5)) ^ v >> 11;
+    for (int k = 0; k < 150; ++k) v = (v + (v << 5)) ^ v >> 11;  // at fault: odd_and_even
   }
   a.out[thread_index()] = static_cast<float>(v);
 }
@@ -186,7 +186,7 @@ template <class Real>
 __device__ void attract(Arrays a) {
   const Real x = a.in[thread_index()];
   Real force = 0;
-  for (int k = 0; k < 24; ++k) force += Real(1) / sqrt((x - k) * (x - k) + Real(0.01));
+  for (int k = 0; k < 24; ++k) force += 1 / sqrt((x - k) * (x - k) + Real(0.01));  // at fault: double_forces
   a.out[thread_index()] = force;
 }
 __global__ void double_forces(Arrays a) { attract<double>(a); }
@@ -196,7 +196,7 @@ PAIR(double_forces, double_precision, 16384, kBlock);
 template <class Real>
 __device__ void orbit(Arrays a) {
   Real x = a.in[thread_index()], y = 0;
-  for (int k = 0; k < 200; ++k) y = y * x + Real(0.25), x = x * y - Real(0.125);
+  for (int k = 0; k < 200; ++k) y = y * x + Real(0.25), x = x * y - Real(0.125);  // at fault: double_state
   a.out[thread_index()] = x + y;
 }
 __global__ void double_state(Arrays a) { orbit<double>(a); }

@@ -93,7 +93,7 @@ __device__ void escape_time(Arrays a, unsigned pixel) {
   const float re = pixel % 2048 / 700.0f - 2.1f, im = pixel / 2048 % 2048 / 700.0f - 1.45f;
   float x = 0, y = 0;
   int steps = 0;
-  for (; steps < 400 && x * x + y * y < 4; ++steps) {
+  for (; steps < 400 && x * x + y * y < 4; ++steps) {  // at fault: shuffled_pixels
     const float next = x * x - y * y + re;
     y = 2 * x * y + im;
     x = next;
@@ -105,7 +105,7 @@ __global__ void shuffled_pixels_fixed(Arrays a) { escape_time(a, thread_index())
 PAIR(shuffled_pixels, divergence, 2048 * 2048 / kBlock, kBlock);
 
 __device__ float refined(float v) {
-  for (int k = 0; k < 300; ++k) v = v * (1.5f - 0.4f * v * v);
+  for (int k = 0; k < 300; ++k) v = v * (1.5f - 0.4f * v * v);  // at fault: rare_work
   return v;
 }
 __global__ void rare_work(Arrays a) {
@@ -237,7 +237,7 @@ template <class Real>
 __device__ void activate(Arrays a) {
   float x = a.in[thread_index()];
   for (int layer = 0; layer < 3; ++layer) {
-    x = Real(0.5) * x * (1 + tanh(Real(0.7978845608) * (x + Real(0.044715) * x * x * x)));
+    x = Real(0.5) * x * (1 + tanh(Real(0.7978845608) * (x + Real(0.044715) * x * x * x)));  // at fault: gelu
   }
   a.out[thread_index()] = x;
 }
@@ -249,7 +249,8 @@ template <class Real>
 __device__ void weigh(Arrays a) {
   const float x = a.in[thread_index()];
   float density = 0;
-  for (int k = 0; k < 16; ++k) density += exp(-(x - k / Real(16)) * (x - k / Real(16)) * Real(12.5));
+  for (int k = 0; k < 16; ++k)
+    density += exp(-(x - k / Real(16)) * (x - k / Real(16)) * Real(12.5));  // at fault: mixture
   a.out[thread_index()] = density;
 }
 __global__ void mixture(Arrays a) { weigh<double>(a); }

@@ -43,7 +43,11 @@ ProfiledRun with_method(ProfiledRun run, Method method) {
 
 // Counts of launches would mean others under the new filter.
 ProfiledRun study_run(const ProfiledRun& first, const StudyPlan& plan, const std::filesystem::path& folder) {
-  ProfiledRun run = with_method(first, Method::Instrument);
+  ProfiledRun run = with_method(first, plan.hot_lines_ns ? Method::TimesAlone : Method::Instrument);
+  if (plan.hot_lines_ns) {
+    run.variables[kHotLinesVariable] = std::to_string(*plan.hot_lines_ns);
+    run.options["sample"] = {"first:1"};
+  }
   for (const char* name : {"kernel", "exclude", "launch-skip", "launch-count"}) run.options.erase(name);
   for (const auto& symbol : plan.symbols) run.options["kernel"].push_back("exact:" + symbol);
   run.options["kernel-name-base"] = {"mangled"};
@@ -69,6 +73,9 @@ void study(const ProfiledRun& run, const RunResult& first, off_t input_at) {
     warn(fmt::format("the second run ended with {}{}, so lines may be missing.", second.ending(),
                      second.files.empty() ? " and no records" : ""));
   add_studies(first.files, second.files);
+  if (!plan.hot_lines_ns || second.files.empty()) return;
+  for (const Notice& notice : report::load_profile(second.files, {}, {}, report::OnDamage::Skip).notices)
+    warn("in the second run: " + notice.message);
 }
 
 }  // namespace

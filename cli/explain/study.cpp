@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kMostKernels = 64;
 constexpr size_t kMostSymbolBytes = 100'000;  // they travel in one variable
+constexpr double kNearlyAll = 0.9;
 
 using KernelAndShape = std::pair<std::string, Shape>;
 
@@ -40,9 +41,7 @@ class StudyCopier : public RecordVisitor {
 
   void on_run(const RunRecord& run) override { is_same_rank_ = run.rank == rank_; }
   void on_launch(const LaunchRecord& launch) override {
-    if (!is_same_rank_ || !launch.measured) return;
-    const auto any_shape = room_.lower_bound({std::string(launch.names.mangled), {}});
-    if (any_shape == room_.end() || any_shape->first.first != launch.names.mangled) return;
+    if (!is_same_rank_ || !launch.measured || !launch.lines || !ran_in_first(launch.names.mangled)) return;
     uint64_t& room = room_.try_emplace({std::string(launch.names.mangled), launch.shape}, 1).first->second;
     if (room == 0) return;
     --room;
@@ -51,8 +50,16 @@ class StudyCopier : public RecordVisitor {
     study.site = site != site_ids_.end() ? std::optional(site->second) : std::nullopt;
     to_.on_study(study);
   }
+  void on_hot_line(const HotLineRecord& hot) override {
+    if (is_same_rank_ && ran_in_first(hot.mangled)) to_.on_hot_line(hot);
+  }
 
  private:
+  bool ran_in_first(std::string_view symbol) const {
+    const auto any_shape = room_.lower_bound({std::string(symbol), {}});
+    return any_shape != room_.end() && any_shape->first.first == symbol;
+  }
+
   RecordFormat& to_;
   const std::optional<uint64_t> rank_;
   std::map<KernelAndShape, uint64_t>& room_;
@@ -102,19 +109,27 @@ class StudyAdder : public Rewriter {
 }  // namespace
 
 StudyPlan plan_study(const report::Profile& profile) {
-  StudyPlan plan;
+  StudyPlan all, arithmetic;
+  double all_ns = 0, arithmetic_ns = 0, longest_ns = 0;
   size_t bytes = 0;
   for (const report::Row* row : report::ordered_rows(profile, {"time"})) {
     // Lines tell nothing of these, and the first are the dearest to patch. Naming the last would measure
     // them.
-    const auto bound = report::diagnose(profile, *row).bound;
-    if (bound == "tensor" || bound == "launch" || is_communication(*row->name)) continue;
+    const auto diagnosis = report::diagnose(profile, *row);
+    if (diagnosis.bound == "tensor" || diagnosis.bound == "launch" || is_communication(*row->name)) continue;
     bytes += row->name->mangled.size() + sizeof "exact:";
-    if (plan.symbols.size() == kMostKernels || bytes > kMostSymbolBytes) break;
-    plan.symbols.push_back(row->name->mangled);
-    plan.first_launches_ns += report::mean_time(row->tally).number;
+    if (all.symbols.size() == kMostKernels || bytes > kMostSymbolBytes) break;
+    all.symbols.push_back(row->name->mangled);
+    all.first_launches_ns += report::mean_time(row->tally).number;
+    all_ns += diagnosis.time_ns;
+    if (!diagnosis.needs_hot_lines()) continue;
+    arithmetic.symbols.push_back(row->name->mangled);
+    arithmetic_ns += diagnosis.time_ns;
+    longest_ns = std::max(longest_ns, row->tally.timing.max_ns);
   }
-  return plan;
+  if (arithmetic_ns <= kNearlyAll * all_ns) return all;
+  arithmetic.hot_lines_ns = static_cast<uint64_t>(longest_ns);
+  return arithmetic;
 }
 
 void add_studies(const report::Paths& files, const report::Paths& studies) {

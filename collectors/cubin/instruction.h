@@ -20,7 +20,8 @@ class Instruction {
   enum Opcode : unsigned {
     kMove = 0x002, kVote = 0x006, kSelect = 0x007, kCompareFloat = 0x00b, kCompare = 0x00c,
     kAdd3 = 0x010, kLogic = 0x012, kPermute = 0x016, kShift = 0x019, kPredicateLogic = 0x01c,
-    kMultiplyAdd = 0x024, kCompareDouble = 0x02a, kAwaitPredecessor = 0x02e, kAdd = 0x035,
+    kMultiplyAdd = 0x024, kMultiplyDouble = 0x028, kAddDouble = 0x029, kCompareDouble = 0x02a,
+    kMultiplyAddDouble = 0x02b, kAwaitPredecessor = 0x02e, kAdd = 0x035,
     kBreak = 0x142, kCall = 0x143, kCallNear = 0x144, kBranch = 0x147, kExit = 0x14d,
     kLoad = 0x180, kLoadGlobal = 0x181, kLoadLocal = 0x183, kLoadShared = 0x184, kStore = 0x185, kStoreGlobal = 0x186,
     kStoreLocal = 0x187, kStoreShared = 0x188, kShuffle = 0x189, kAtomic = 0x18a, kSwap = 0x18b,
@@ -50,6 +51,7 @@ class Instruction {
   unsigned predicate_result() const { return bits(81, 3); }
 
   bool is_arithmetic() const { return opcode() < kBreak && opcode() != kAwaitPredecessor; }
+  bool uses_fp64() const { return is(kMultiplyDouble, kAddDouble, kCompareDouble, kMultiplyAddDouble); }
   bool stores() const { return is(kStore, kStoreGlobal); }
   bool swaps() const { return is(kSwap, kSwapGlobal); }
   bool is_atomic() const { return swaps() || is(kAtomic, kAtomicGlobal, kAtomicFloat, kAtomicFloatGlobal); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <cupti_pcsampling.h>
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
@@ -39,6 +40,15 @@
   X(cuptiProfilerHostGetConfigImage)              \
   X(cuptiProfilerHostGetNumOfPasses)              \
   X(cuptiProfilerHostEvaluateToGpuValues)         \
+  X(cuptiGetCubinCrc)                             \
+  X(cuptiPCSamplingEnable)                        \
+  X(cuptiPCSamplingDisable)                       \
+  X(cuptiPCSamplingGetNumStallReasons)            \
+  X(cuptiPCSamplingGetStallReasons)               \
+  X(cuptiPCSamplingSetConfigurationAttribute)     \
+  X(cuptiPCSamplingStart)                         \
+  X(cuptiPCSamplingStop)                          \
+  X(cuptiPCSamplingGetData)                       \
   X(cuptiPmSamplingEnable)                        \
   X(cuptiPmSamplingDisable)                       \
   X(cuptiPmSamplingSetConfig)                     \

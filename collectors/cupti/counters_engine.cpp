@@ -7,6 +7,7 @@
 #include "collectors/cupti/api_timer.h"
 #include "collectors/cupti/counter_access.h"
 #include "collectors/cupti/counting.h"
+#include "collectors/cupti/hot_lines.h"
 #include "collectors/cupti/pacing.h"
 #include "collectors/cupti/replay_limit.h"
 #include "collectors/cupti/replay_sampling.h"
@@ -32,7 +33,7 @@ constexpr double kHandOverNs = 300e6;
 constexpr uint32_t kLaunchesPerCheck = 1024;
 constexpr auto kLastWait = 5s;  // for the kernels of a collection that ends before its process
 
-enum class Mode { Plain, Trial, Counted, Replay };
+enum class Mode { Plain, Trial, Counted, Replay, Hot };
 
 // Of the launch that this thread is in.
 thread_local Mode mode = Mode::Plain;
@@ -80,6 +81,7 @@ class CountersEngine final : public WatchingEngine {
   Mode choose_mode(LaunchCall& call);
   Mode choose_replay_mode(LaunchCall& call);
   Mode begin_replay(LaunchCall& call);
+  Mode begin_hot(LaunchCall& call);
   std::shared_ptr<ReplaySampling::Graph> graph_of(const LaunchCall& call);
   void end_replay(LaunchCall& call, bool launched, SampledReplay& result);
   void end_trial(LaunchCall& call, bool launched);
@@ -97,6 +99,7 @@ class CountersEngine final : public WatchingEngine {
   Session session_{api_, {&trace_, &counting_, &replays_}};
   Counting counting_;
   ReplaySampling replays_{session_, pipeline_.recorder, pipeline_.settings.metrics};
+  HotLines hot_lines_{api_, pipeline_.settings, pipeline_.recorder};
   std::optional<Pacing> pacing_;
   std::atomic<Caveats> shared_gpu_ = 0;
   std::atomic<int> burst_left_ = 0;
@@ -241,6 +244,7 @@ void CountersEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& 
     const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
     const Stopwatch watch(scanning_ns_);
     registry_.module_loaded({module.pCubin, module.cubinSize});
+    if (pipeline_.settings.hot_lines_ns) hot_lines_.module_loaded({module.pCubin, module.cubinSize});
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
     registry_.module_unloading();
   }
@@ -349,6 +353,16 @@ void CountersEngine::end_replay(LaunchCall& call, bool launched, SampledReplay& 
   pipeline_.selector.sampler.postpone(call.choice);
 }
 
+// Stopping the samples may wait for the kernel, and cannot be given up.
+Mode CountersEngine::begin_hot(LaunchCall& call) {
+  Context& context = *call.function.context;
+  if (call.function.kernel->may_wait() || counting_.begin_alone(context, call.arguments.stream) != why::none)
+    return Mode::Plain;
+  if (hot_lines_.begin(call.launch, context)) return Mode::Hot;
+  counting_.end_alone();
+  return Mode::Plain;
+}
+
 bool CountersEngine::samples_anyway(const Choice& choice) {
   if (!pipeline_.settings.metrics.is_bounds() || !is_on_budget()) return false;
   if (choice.is_first) burst_left_ = kBurst;
@@ -359,6 +373,7 @@ Mode CountersEngine::choose_mode(LaunchCall& call) {
   Launch& launch = call.launch;
   launch.caveats |= shared_gpu_;
   if (launch.graph && pipeline_.settings.metrics.is_bounds()) return choose_replay_mode(call);
+  if (launch.measured() && pipeline_.settings.hot_lines_ns) return begin_hot(call);
   if (!launch.measured() || launch.device->plan.inputs().empty()) return Mode::Plain;
   Context& context = *call.function.context;
   const Schedule& schedule = schedule_of(context.device);
@@ -452,6 +467,7 @@ void CountersEngine::after_launch(LaunchCall& call, bool launched) {
         .weight = call.choice.weight, .failure = std::exchange(call.launch.unmeasured, why::none)});
   if (ended == Mode::Plain) counting_.end_plain();
   if (ended == Mode::Trial) end_trial(call, launched);
+  if (ended == Mode::Hot) hot_lines_.end(call.launch, *call.function.context), counting_.end_alone();
   if (ended == Mode::Replay) end_replay(call, launched, *replay);
   if (!launched || (paused_ && !call.admitted)) return;
   const bool has_parts = call.kind != CallKind::Launch;

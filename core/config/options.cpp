@@ -95,7 +95,9 @@ OptionValues options_from_environment(const char* const* environment, std::vecto
     if (!entry.starts_with(kPrefix) || equals == std::string_view::npos) continue;
     const auto variable = entry.substr(0, equals);
     const auto value = entry.substr(equals + 1);
-    if (variable == kManifestVariable || variable == kParentVariable || trim(value).empty()) continue;
+    const bool is_internal =
+        variable == kManifestVariable || variable == kParentVariable || variable == kHotLinesVariable;
+    if (is_internal || trim(value).empty()) continue;
 
     const auto found = std::ranges::find(variables, variable);
     if (found == variables.end()) {

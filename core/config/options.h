@@ -33,8 +33,9 @@ using OptionValues = std::map<std::string, std::vector<std::string>, std::less<>
 OptionValues options_from_environment(const char* const* environment, std::vector<std::string>& problems);
 
 // How `warptally run` and the library find each other. These are not options.
-inline constexpr const char* kManifestVariable =
-    "WARPTALLY_INTERNAL_MANIFEST";                                           // each process appends its path
-inline constexpr const char* kParentVariable = "WARPTALLY_INTERNAL_PARENT";  // the pid of `run`
+// Each process appends its record file's path to the manifest.
+inline constexpr const char* kManifestVariable = "WARPTALLY_INTERNAL_MANIFEST";
+inline constexpr const char* kParentVariable = "WARPTALLY_INTERNAL_PARENT";       // the pid of `run`
+inline constexpr const char* kHotLinesVariable = "WARPTALLY_INTERNAL_HOT_LINES";  // Settings::hot_lines_ns
 
 }  // namespace warptally

@@ -166,6 +166,14 @@ struct SiteRecord {
   Timing timing;
 };
 
+// PC samples of one launch that found an instruction of this line starting. Records of one line add up.
+struct HotLineRecord {
+  std::string mangled;
+  std::string file;  // empty without line information
+  uint64_t line = 0;
+  uint64_t samples = 0, fp64_samples = 0;
+};
+
 struct RangeRecord {
   std::string name;
   uint64_t calls = 0, launches = 0;
@@ -217,6 +225,7 @@ class RecordVisitor {
   virtual void on_launch(const LaunchRecord&) {}
   // A launch of another run of the program. It tells of its kernel and shape, and counts in no total.
   virtual void on_study(const LaunchRecord&) {}
+  virtual void on_hot_line(const HotLineRecord&) {}
   virtual void on_kernel(const KernelRecord&) {}
   virtual void on_shape(const ShapeRecord&) {}
   virtual void on_site(const SiteRecord&) {}

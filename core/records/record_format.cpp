@@ -131,6 +131,17 @@ void RecordFormat::launch(const char* type, const LaunchRecord& launch) {
   json_.end_record();
 }
 
+void RecordFormat::on_hot_line(const HotLineRecord& hot) {
+  const Reason unplaced = hot.file.empty() ? why::no_line_info : why::none;
+  json_.begin_record("hot_line");
+  json_.field("mangled", hot.mangled);
+  json_.field("file", hot.file, unplaced);
+  json_.field("line", hot.line, unplaced);
+  json_.field("samples", hot.samples);
+  json_.field("fp64_samples", hot.fp64_samples);
+  json_.end_record();
+}
+
 void RecordFormat::on_transfer(const TransferRecord& transfer) {
   json_.begin_record("transfer");
   json_.field("name", transfer.name);

@@ -14,7 +14,8 @@ namespace warptally {
 // waits for formatting or a disk. Every wait here is bounded. Once started, it must outlive its thread.
 class Recorder {
  public:
-  using Event = std::variant<Launch, TransferRecord, CallRecord, Notice, Remark, const Device*>;
+  using Event =
+      std::variant<Launch, TransferRecord, CallRecord, HotLineRecord, Notice, Remark, const Device*>;
   static constexpr size_t kMostQueued = 32768;
 
   Recorder(const Settings& settings, Destination destination, RangeTracker& ranges)

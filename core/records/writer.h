@@ -40,6 +40,7 @@ class Writer {
   void add(Launch& launch);
   void add(const TransferRecord& transfer);
   void add(const CallRecord& call);
+  void add(const HotLineRecord& hot) { format_.on_hot_line(hot); }
   void add(const Remark& remark) { log_.debug(remark.text); }
   // Only the first of each code is told, and each different failure.
   void add(const Notice& notice);

@@ -80,7 +80,7 @@ void Sampler::pick(Choice& choice) {
   Series& series = *choice.series;
   series.recall_passes();
   ++series.launches;
-  if (settings_.metrics.empty()) return;
+  if (settings_.metrics.empty() && !settings_.hot_lines_ns) return;
   if (settings_.sample.kind != SamplePolicy::Auto) {
     choice.weight = fixed_weight(settings_.sample, series.launches);
   } else {

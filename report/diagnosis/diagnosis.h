@@ -17,8 +17,14 @@ struct Diagnosis {
   double time_ns = 0;                             // what their shares are of
   bool is_counted = false;
   bool has_lines = false;
+  bool has_hot_lines = false;
   bool lacks_lanes = false;  // it is bound by instructions, and how many threads run each is unknown
 
+  // Arithmetic limits it and has the largest fault, so its accesses to memory would tell little.
+  bool needs_hot_lines() const {
+    return !findings.empty() && findings.front().is_arithmetic &&
+           (bound == "issue" || bound == "fp64" || bound == "xu");
+  }
   bool is_at_limit() const { return known(bound_percent) && bound_percent.number >= 75; }
 };
 

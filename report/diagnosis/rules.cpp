@@ -176,6 +176,22 @@ std::optional<Finding> atomic_contention(const Observation& seen) {
       "Combine the values within each warp or block first, and make one atomic for each.", key_of(line)};
 }
 
+// Adds the line with most of such samples. Where code without lines has more, none is named.
+Finding at_hot_line(Finding finding, const Observation& seen, uint64_t HotLine::*samples) {
+  constexpr double kFewestSamples = 20;
+  finding.is_arithmetic = true;
+  if (!seen.part->hot_lines) return finding;
+  double all = 0, most = 0;
+  for (const auto& [key, line] : *seen.part->hot_lines) {
+    const auto own = static_cast<double>(line.*samples);
+    all += own;
+    if (own > most && own >= kFewestSamples) most = own, finding.line = &key;
+  }
+  if (finding.line != nullptr && finding.line->has_source)
+    finding.evidence += fmt::format(". Hottest line, with {:.0f}% of the samples", 100 * most / all);
+  return finding;
+}
+
 std::optional<Finding> divergence(const Observation& seen) {
   constexpr double kMostLanes = 0.7;
   // A block that ends in part of a warp leaves lanes idle without any branch.
@@ -185,11 +201,13 @@ std::optional<Finding> divergence(const Observation& seen) {
   if (lanes > kMostLanes) return std::nullopt;
   Load after = seen.load;
   for (const Resource resource : {kIssue, kFp64, kXu}) after[resource] *= lanes;
-  return Finding{"divergence", share_saved(seen, after),
-                 fmt::format("Divergence: {:.0f} of a warp's 32 threads run each instruction", 32 * lanes),
-                 filled <= kMostLanes ? "Make the block a multiple of 32 threads."
-                                      : "Let the threads of a warp take the same branches and loop as often: "
-                                        "sort or group the work by kind and length."};
+  const Finding finding{
+      "divergence", share_saved(seen, after),
+      fmt::format("Divergence: {:.0f} of a warp's 32 threads run each instruction", 32 * lanes),
+      filled <= kMostLanes ? "Make the block a multiple of 32 threads."
+                           : "Let the threads of a warp take the same branches and loop as often: "
+                             "sort or group the work by kind and length."};
+  return filled <= kMostLanes ? finding : at_hot_line(finding, seen, &HotLine::samples);
 }
 
 std::optional<Finding> double_precision(const Observation& seen) {
@@ -200,9 +218,11 @@ std::optional<Finding> double_precision(const Observation& seen) {
   after[kFp64] = 0;
   after[kXu] = std::max(after[kXu] - 8 * seen.load[kFp64], 0.0);
   after[kIssue] = std::max(after[kIssue] - seen.load[kFp64] / 2, after[kIssue] / 2);
-  return Finding{"double_precision", share_saved(seen, after),
-                 fmt::format("Double precision: its unit is at {:.0f}% of its peak", 100 * seen.load[kFp64]),
-                 "If float is precise enough, look for doubles: write 0.5f for 0.5, and call expf for exp."};
+  const Finding finding{
+      "double_precision", share_saved(seen, after),
+      fmt::format("Double precision: its unit is at {:.0f}% of its peak", 100 * seen.load[kFp64]),
+      "If float is precise enough, look for doubles: write 0.5f for 0.5, and call expf for exp."};
+  return at_hot_line(finding, seen, &HotLine::fp64_samples);
 }
 
 // A GPU starts about one block in a cycle, so small blocks that end quickly never fill it.

@@ -38,6 +38,7 @@ struct ProcessTally {
   size_t shapes = 0;
   std::map<GroupKey, Tally> by_keys;
   std::map<GroupKey, std::vector<Part>> parts;
+  std::map<size_t, std::shared_ptr<HotLines>> hot_lines;  // by kernel
   SiteTallies sites;
   std::map<GroupKey, std::map<CallSite, double>> site_ns;
   std::map<std::string, RangeRecord> ranges;
@@ -130,6 +131,14 @@ class ProfileBuilder : public RecordVisitor {
     process_.sites.add_study(launch, profile_.book);
   }
 
+  void on_hot_line(const HotLineRecord& record) override {
+    auto& lines = process_.hot_lines[kernel_index({{}, {}, record.mangled})];
+    if (!lines) lines = std::make_shared<HotLines>();
+    HotLine& line = (*lines)[{record.file, !record.file.empty(), record.line}];
+    line.samples += record.samples;
+    line.fp64_samples += record.fp64_samples;
+  }
+
   void after_process() override {
     const auto& run = profile_.processes.back().run;
     profile_.processes.back().has_kernels = !process_.kernels.empty();
@@ -203,12 +212,19 @@ class ProfileBuilder : public RecordVisitor {
     for (const GroupKey& place : places) add_launch(launch, profile_.book, process_.by_keys[place]);
   }
 
+  Part part_of(size_t kernel, const Shape& shape, Tally tally) {
+    return {.shape = shape,
+            .device = profile_.processes.back().devices.front(),
+            .tally = std::move(tally),
+            .hot_lines = process_.hot_lines[kernel]};
+  }
+
   void add_parts(size_t index, const KernelTally& kernel) {
     const auto& devices = profile_.processes.back().devices;
     if (devices.empty() || !selection_.takes(*profile_.kernels[index])) return;
     for (auto& [shape, tally] : kernel.by_shape(profile_.book)) {
       if (!shape || tally.launches == 0) continue;
-      Part part{*shape, devices.front(), std::move(tally)};
+      Part part = part_of(index, *shape, std::move(tally));
       if (const auto* study = part.tally.lines.empty() ? kernel.nearest_study(*shape) : nullptr) {
         part.like = study->second;
         part.scale = static_cast<double>(shape->threads()) / static_cast<double>(study->first.threads());
@@ -239,7 +255,7 @@ class ProfileBuilder : public RecordVisitor {
       groups[key].add(found.total);
       if (devices.empty() || (!profile_.is_explained() && found.total.lines.empty())) continue;
       for (auto& [shape, tally] : found.shapes)
-        process_.parts[key].push_back({shape, devices.front(), std::move(tally)});
+        process_.parts[key].push_back(part_of(kernel, shape, std::move(tally)));
     }
     return kernels;
   }

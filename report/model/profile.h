@@ -14,6 +14,12 @@
 
 namespace warptally::report {
 
+// The PC samples of one kernel, by source line.
+struct HotLine {
+  uint64_t samples = 0, fp64_samples = 0;
+};
+using HotLines = std::map<LineKey, HotLine>;
+
 // The launches of one kernel and shape in one process, for a diagnosis.
 struct Part {
   Shape shape;
@@ -22,6 +28,7 @@ struct Part {
   // Where the tally has no lines: those of another shape, and how many times its threads this one has.
   std::optional<Tally> like;
   double scale = 1;
+  std::shared_ptr<const HotLines> hot_lines;  // null where none were sampled
 };
 
 // One group of launches. The fields that the grouping does not use are empty.

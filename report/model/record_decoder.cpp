@@ -178,6 +178,11 @@ SiteRecord site(const JsonNode& record) {
           timing(record, launches)};
 }
 
+HotLineRecord hot_line(const JsonNode& record) {
+  return {std::string(required(record, "mangled").string()), std::string(record["file"].string()),
+          record["line"].count(), required(record, "samples").count(), record["fp64_samples"].count()};
+}
+
 DeviceRecord device(const JsonNode& record) {
   const auto whole = [&](std::string_view key) { return static_cast<int>(record[key].count()); };
   const auto capability = split(record["compute_capability"].string(), ".");
@@ -249,6 +254,8 @@ bool RecordDecoder::visit(std::string_view type, const JsonNode& record) {
   } else if (type == "study") {
     read_launch(JsonFields(record), launch_);
     visitor_.on_study(launch_);
+  } else if (type == "hot_line") {
+    visitor_.on_hot_line(hot_line(record));
   } else if (type == "kernel") {
     visitor_.on_kernel(kernel(record));
   } else if (type == "shape") {

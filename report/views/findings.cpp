@@ -123,12 +123,20 @@ void note_blind_spots(const TableBuilder<Diagnosed>& shown, std::vector<std::str
     notes.emplace_back(
         "Without the hardware counters there are no bounds, savings are rougher, and divergence, low "
         "occupancy and double precision cannot be seen. `warptally doctor` says how to get them.");
+  } else if (shown.any([](const Diagnosed& each) { return each.diagnosis.has_hot_lines; })) {
+    notes.emplace_back(
+        "Arithmetic takes nearly all of the time, so the second run sampled instructions, and uncoalesced "
+        "accesses cannot be seen. Explain again after a fix.");
   } else if (!shown.any([](const Diagnosed& each) { return each.diagnosis.has_lines; })) {
     notes.emplace_back(
         "No source line was measured, so uncoalesced accesses cannot be seen. `warptally explain` measures "
         "them "
         "in its second run of the program.");
   }
+  if (shown.any(
+          [](const Diagnosed& each) { return each.diagnosis.needs_hot_lines() && each.diagnosis.has_lines; }))
+    notes.emplace_back(
+        "For the line behind divergence or double precision, explain that kernel alone, with `-k`.");
   if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_lanes; }))
     notes.emplace_back(
         "Divergence cannot be seen in the nodes of a CUDA graph. Explain a run without graphs to see it.");

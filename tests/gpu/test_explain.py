@@ -11,6 +11,7 @@ from gpu.harness.runs import WORKLOADS, needs, profile, run, warptally
 from support import BUILD, SOURCE
 
 PAIRS = BUILD / "benchmarks" / "pairs"
+ARITHMETIC = ("divergence", "double_precision")
 # ncu's name, the same figure from a row of ours, and a difference that is small at any size.
 COMPARED = {
     "dram__bytes.sum": (lambda row: row["dram_total_bytes"], 3e6),
@@ -59,6 +60,14 @@ def test_the_first_finding_has_the_cause_and_the_line(pairs, plain):
     with_lines = [plain[kernel] for kernel in causes if plain[kernel]["finding_line"]]
     assert len(with_lines) == 9
     assert [row["kernel"] for row in with_lines if not names_its_line(row)] == []
+
+
+def test_arithmetic_faults_alone_get_their_hot_lines(pairs):
+    causes = {pair["kernel"]: pair["cause"] for pair in pairs if pair["cause"] in ARITHMETIC}
+    rows = rows_of(explain(*(f"--kernel=exact:{kernel}" for kernel in causes), "--", PAIRS, "before"))
+    assert len(causes) == 12
+    assert {kernel: row["finding_cause"] for kernel, row in rows.items()} == causes
+    assert [kernel for kernel, row in rows.items() if not (row["finding_line"] and names_its_line(row))] == []
 
 
 def test_graph_nodes_have_findings_too(nodes):

@@ -73,7 +73,7 @@ double value_of(std::string_view name, const Range& range) {
       return mentions(busy) || mentions("sm__cycles_active") || mentions("warps_active") ? 90 : 1;
     if (mentions("bank_conflicts") || mentions("wavefronts"))
       return static_cast<double>(range.work.conflicts + (mentions("wavefronts") ? range.blocks : 0));
-    if (mentions("inst_executed")) return mentions("local") ? 0 : mentions("thread") ? 32 : 1;
+    if (mentions("inst_executed")) return mentions("local") ? 0 : mentions("thread") ? range.work.lanes : 1;
   }
   const bool bytes = name.starts_with(kBytes);
   if (!bytes && !name.starts_with(kSectors)) return static_cast<double>(range.blocks) * factor_of(name);

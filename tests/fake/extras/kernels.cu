@@ -5,6 +5,13 @@ extern "C" __global__ void gather(const float* in, float* out) {
   out[threadIdx.x] = value;                 // the store
 }
 
+extern "C" __global__ void mixed(float* data) {
+  float value = data[threadIdx.x];
+#pragma unroll
+  for (int k = 0; k < 40; ++k) value = value * value + 0.25F;  // the floats
+  data[threadIdx.x] = static_cast<float>(value * 0.3 + 0.1);   // the double
+}
+
 extern "C" __global__ void spin(const volatile int* flag) {
   while (*flag == 0) {
   }

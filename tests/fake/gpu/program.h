@@ -33,6 +33,7 @@ struct Work {
   int64_t stride = 0;           // between lanes, where bytes are wasted
   uint64_t conflicts = 0;       // of one load from shared memory in each block
   std::array<char, 32> busy{};  // counters with this in their name are at 90% of their peak, and others at 1%
+  uint32_t lanes = 32;          // that run each instruction, where some counter is busy
   uint64_t duration_ns = 2000;
   uint64_t early_ns = 0;  // it starts this long before the kernel that it follows ends, and waits
   std::atomic<uint64_t>* runs = nullptr;  // counts the times that it took effect

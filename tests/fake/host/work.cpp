@@ -3,7 +3,7 @@
 //   launch NAME   grid=1 block=128 shared=0 stream= module=main times=1 step=0 (added to the grid each time)
 //                 via=runtime|driver|ex|cluster|cooperative|per_thread|ex_per_thread|cooperative_per_thread
 //                 load=128/8 store=128/4 async=0/0 atomic=0/0 (bytes/sectors of each block) width=4 stride=8
-//                 conflicts=0 busy=PART_OF_A_COUNTER
+//                 conflicts=0 busy=PART_OF_A_COUNTER lanes=32
 //                 ns=2000 early=0 sets=FLAG waits=FLAG fault=1 trace=zero|reversed|dropped
 //   allocate      mb=N, or leave=N: all but N MB
 //   pin           allocates memory that the host can write and kernels read
@@ -44,6 +44,7 @@ fake::Work block_work(const Statement& statement) {
           .stride = static_cast<int64_t>(statement.number("stride", 8)),
           .conflicts = statement.number("conflicts", 0),
           .busy = busy,
+          .lanes = static_cast<uint32_t>(statement.number("lanes", 32)),
           .duration_ns = statement.number("ns", 2000),
           .early_ns = statement.number("early", 0),
           .runs = &kernel_runs(),

@@ -1,4 +1,4 @@
-# The cubins that line_table_test.cpp and code_scan_test.cpp read.
+# The cubins that the tests of collectors/cubin read.
 function(test_cubin name source)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${source})
   add_custom_command(OUTPUT ${name}.cubin

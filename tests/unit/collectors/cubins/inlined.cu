@@ -14,3 +14,9 @@ extern "C" __global__ void nested(const float* in, float* out) {
   const float value = outer(in, threadIdx.x);
   atomicAdd(out + threadIdx.x, value);  // atomic call
 }
+
+// For sampled_code_test.cpp.
+extern "C" __global__ void powers(double* data, double exponent) {
+  data[0] = pow(data[1], exponent);
+  data[2] = pow(data[3], data[4]);
+}

@@ -1,8 +1,13 @@
-// Kernels for code_scan_test.cpp, each named after what it does.
+// Kernels for code_scan_test.cpp and sampled_code_test.cpp, each named after what it does.
 
 #define KERNEL(name) extern "C" __global__ void name(int* data, unsigned n, unsigned long long object)
 
 KERNEL(plain) { data[n] = data[2 * n] + data[3 * n]; }
+KERNEL(float_product) { *(float*)data *= *(float*)object; }
+KERNEL(double_product) { *(double*)data *= *(double*)object; }
+KERNEL(double_sum) { *(double*)data += *(double*)object; }
+KERNEL(double_both) { *(double*)data += *(double*)object * 0.3; }
+KERNEL(double_order) { *data = *(double*)object > 0.3; }
 KERNEL(texture) { *data = tex2D<int>(object, n, 1); }
 KERNEL(gathering_texture) { *data = tex2Dgather<int4>(object, n, 1).x; }
 KERNEL(fetched_texture) { *data = tex1Dfetch<int>(object, n); }
