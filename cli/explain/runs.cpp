@@ -65,9 +65,10 @@ void study(const ProfiledRun& run, const RunResult& first, off_t input_at) {
   const double expected_ns = 1e9 * first.wall_seconds + kPatchedSlowdown * plan.first_launches_ns;
   const Progress progress(
       "run 2 of 2",
-      fmt::format("the program runs again, with its output hidden, for the source lines of {} kernels. That "
+      fmt::format("the program runs again, with its output hidden, for the source lines of {} {}. That "
                   "takes about {}. --once forbids it.",
-                  plan.symbols.size(), report::format_number(expected_ns, report::Unit::Nanoseconds)));
+                  plan.symbols.size(), plan.symbols.size() == 1 ? "kernel" : "kernels",
+                  report::format_number(expected_ns, report::Unit::Nanoseconds)));
   const RunResult second = run_profiled(study_run(run, plan, scratch.path()));
   if (second.exit_code != first.exit_code || second.signal != 0 || second.files.empty())
     warn(fmt::format("the second run ended with {}{}, so lines may be missing.", second.ending(),
