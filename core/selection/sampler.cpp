@@ -18,6 +18,8 @@ constexpr double kDisagreeingStake = 4;
 constexpr uint64_t kPicksOnTrust = 8;
 // Once the allowance is gone, a new shape is picked only by chance, so that no rhythm decides which.
 constexpr double kLotteryCosts = 16;
+// A shape needs no such luck once it has had this many launches for each measured shape of its kernel.
+constexpr uint64_t kReturning = 64;
 // Timing a launch by events costs about 10 us.
 constexpr uint64_t kAlwaysTimed = 4;
 constexpr double kAllTimedNs = 500'000;
@@ -93,29 +95,34 @@ void Sampler::pick(Choice& choice) {
   series.picks += choice.sampled ? 1 : 0;
 }
 
+// For a shape of a kernel that has had a pick.
+bool Sampler::affords_first(Series& series, double earned_ns) {
+  const Family& family = *series.family;
+  if (budget_.is_resting()) return false;
+  if (family.priced == nullptr) return family.picks < kPicksOnTrust || !family.last_picked->awaits_cost;
+  const double larger = static_cast<double>(series.threads) / static_cast<double>(family.priced->threads);
+  // Most of a small launch's cost is the same at any size.
+  const double cost = family.priced->cost_ns * std::fmax(1, std::fmin(larger, launch_ns(series) / 2000 - 1));
+  if (series.launches >= kReturning * family.picks) return cost <= budget_.balance_ns();
+  // Half of what the run earns is kept for the shapes that return.
+  const double spare = budget_.balance_ns() - earned_ns / 2 - cost;
+  return spare > Budget::kAllowanceNs / 4 || series.stretches.random() * kLotteryCosts * cost < spare;
+}
+
 uint64_t Sampler::pick_first(Series& series) {
   const double earned = budget_.earned_ns();
   if (series.launches == 1) series.earned_before_ns = earned;
   Family* family = series.family;
   series.is_free = family == nullptr || family->picks == 0;
-  if (!series.is_free && budget_.is_limited()) {
-    bool is_picked = family->picks < kPicksOnTrust || !family->last_picked->awaits_cost;
-    if (const Series* priced = family->priced) {
-      const double larger = static_cast<double>(series.threads) / static_cast<double>(priced->threads);
-      // Most of a small launch's cost is the same at any size.
-      const double cost = priced->cost_ns * std::fmax(1, std::fmin(larger, launch_ns(series) / 2000 - 1));
-      // Half of what the run earns is kept for the shapes that return.
-      const double spare = budget_.balance_ns() - earned / 2 - cost;
-      is_picked =
-          spare > Budget::kAllowanceNs / 4 || series.stretches.random() * kLotteryCosts * cost < spare;
-    }
-    if (!is_picked || budget_.is_resting()) return ++family->passed_over, 0;
-  }
+  if (family != nullptr) family->passed_over += series.launches - std::min(series.launches, series.offered);
+  series.offered = series.launches;
+  series.behaviour.take_change();  // there is no sample for it to outdate
+  if (!series.is_free && budget_.is_limited() && !affords_first(series, earned)) return 0;
   series.stretches.cut(series.launches);
   if (family == nullptr) return 1;
   ++family->picks;
   family->last_picked = &series;
-  return 1 + std::exchange(family->passed_over, 0);
+  return std::max<uint64_t>(std::exchange(family->passed_over, 0), 1);
 }
 
 bool Sampler::affords(const Series& series) {
@@ -211,8 +218,10 @@ Sampler::Timed Sampler::times(Series& series) {
 void Sampler::hand_out_passes(Series& series) {
   const std::lock_guard lock(mutex_);
   series.recall_passes();
-  if (settings_.sample.kind != SamplePolicy::Auto || series.picks == 0 || series.owed) return;
-  const uint64_t passes = series.stretches.uneventful_after(series.launches);
+  if (settings_.sample.kind != SamplePolicy::Auto || series.owed) return;
+  // One without a pick asks again whenever it has grown by a sixteenth.
+  const uint64_t passes =
+      series.picks != 0 ? series.stretches.uneventful_after(series.launches) : series.launches / 16;
   series.launches += passes;
   series.passes += passes;
 }

@@ -82,6 +82,7 @@ class Sampler {
   uint64_t pick_first(Series& series);
   uint64_t pick_later(Series& series);
   double stretch_length(Series& series);
+  bool affords_first(Series& series, double earned_ns);
   bool affords(const Series& series);
 
   const Settings& settings_;

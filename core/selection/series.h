@@ -21,6 +21,7 @@ struct Series {
   uint64_t threads = 1;
   uint64_t launches = 0;  // with those that have a pass and are yet to come
   uint64_t picks = 0;
+  uint64_t offered = 0;     // its launches when it last asked for its first pick
   uint64_t changed_at = 0;  // the launch at which its duration was last seen to change
   double earned_before_ns = 0;
   double stake = 0;

@@ -148,6 +148,40 @@ TEST(Budget, HoldsOverManyKernelsAndShapes) {
   }
 }
 
+// As in a decoder, whose prompt's shapes come first. Timing takes its half of what the run earns.
+TEST(Budget, ReachesAShapeThatKeepsReturningAfterTheAllowanceIsGone) {
+  SimulatedRun run;
+  run.launch({.blocks = 100});
+  run.sampler().spend(Budget::kAllowanceNs);
+  int measured = 0;
+  for (int launch = 0; launch < 50'000; ++launch) {
+    measured += run.launch({.waste_factor = 8, .ns = 20'000}) ? 1 : 0;
+    run.sampler().spend(200);
+  }
+  EXPECT_GE(measured, 5);
+  EXPECT_LE(run.now_ns - run.native_ns, 0.011 * run.now_ns + 6e5);
+}
+
+TEST(Sampling, AShapeWithoutAPickHasPassesTooAndItsPickStandsForThem) {
+  SimulatedRun run;
+  run.launch({.blocks = 100});
+  run.sampler().spend(2 * Budget::kAllowanceNs);
+  const Shape shape{{1, 1, 1}, {256, 1, 1}};
+  Series* series = nullptr;
+  int asked = 0;
+  for (int launch = 0; launch < 100'000; ++launch) {
+    if (series != nullptr && series->take_pass()) continue;
+    series = run.sampler().choose(run.kernel("k"), shape).series;
+    series->note_traced();
+    series->add_time(1, asked++ < 100 ? 2000 : 9000);
+    run.sampler().hand_out_passes(*series);
+  }
+  EXPECT_EQ(series->picks, 0);
+  EXPECT_LT(asked, 300);
+  run.now_ns += 60e9;
+  EXPECT_EQ(run.sampler().choose(run.kernel("k"), shape).weight, 100'001);
+}
+
 TEST(Budget, PaysForALongKernelOnce) {
   SimulatedRun run;
   int measured = 0;

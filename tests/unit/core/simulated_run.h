@@ -57,6 +57,7 @@ class SimulatedRun {
     return tally_.total(book);
   }
 
+  const Kernel& kernel(const char* name) { return kernels_.find(name); }
   Sampler& sampler() { return sampler_; }
 
   MetricBook book;
