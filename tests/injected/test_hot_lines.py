@@ -32,7 +32,8 @@ def remark_of(row):
 
 
 @pytest.mark.parametrize(
-    ("script", "cause", "remark"), [(DOUBLES, "double_precision", "the double"), (DIVERGENT, "divergence", "the floats")]
+    ("script", "cause", "remark"),
+    [(DOUBLES, "double_precision", "the double"), (DIVERGENT, "divergence", "the floats")],
 )
 def test_each_cause_gets_its_own_line_in_two_runs(counters, script, cause, remark):
     run = explain(counters, f"{script} times=3; {CONFLICTS} ns=20000")
@@ -83,7 +84,16 @@ def test_a_kernel_that_may_wait_or_whose_block_is_at_fault_is_not_sampled(counte
 
 
 @pytest.mark.parametrize(
-    "call", ["Enable", "GetNumStallReasons", "GetStallReasons", "SetConfigurationAttribute", "Start", "Stop", "GetData"]
+    "call",
+    [
+        "Enable",
+        "GetNumStallReasons",
+        "GetStallReasons",
+        "SetConfigurationAttribute",
+        "Start",
+        "Stop",
+        "GetData",
+    ],
 )
 def test_a_failing_call_is_named_and_the_finding_stands(counters, call):
     run = explain(counters, DOUBLES, FAKE_FAIL=f"cuptiPCSampling{call}:1+")
