@@ -109,6 +109,7 @@ class CountersEngine final : public WatchingEngine {
   std::once_flag first_count_;
   std::atomic<bool> has_profiler_ = false;
   bool is_subscribed_ = false;
+  bool has_sampled_ = false;  // under the launch gate
   std::mutex schedules_mutex_;
   std::map<int, Schedule> schedules_;
 };
@@ -136,7 +137,7 @@ CountersEngine::CountersEngine(const Pipeline& pipeline, const Api& api)
           [this] {
             return ActivityTrace::Wanted{!paused_ && (!pacing_ || pacing_->traces()), is_recording()};
           }),
-      counting_(session_, driver_, pipeline.recorder, batch_size(pipeline), capturing()),
+      counting_(session_, driver_, pipeline.recorder, batch_size(pipeline), capturing(), set_up_),
       replay_limit_(driver_, pipeline.recorder, pipeline.settings.replay_limit) {
   if (Pacing::applies_to(pipeline.settings)) pacing_.emplace(pipeline_, trace_, counting_, capturing());
   if (pipeline.is_late) wakers_.note(CallKind::ShareMemory, {});  // we have not seen what the program set up
@@ -327,6 +328,8 @@ Mode CountersEngine::begin_replay(LaunchCall& call) {
   if (obstacle == why::none) obstacle = counting_.begin_alone(context, call.arguments.stream);
   if (obstacle != why::none) return Mode::Plain;
   const Stopwatch watch(counting_.costs.set_up);
+  std::optional<SetUpTime::Span> first;
+  if (!std::exchange(has_sampled_, true)) first.emplace(set_up_);
   obstacle = replays_.begin(*call.launch.device, target_for(EngineKind::Counters, call.launch.device->facts),
                             *graph_of(call));
   if (obstacle == why::none) return Mode::Replay;

@@ -128,6 +128,8 @@ Reason Counting::make_profiler(ContextState& state, CounterConfig& config) {
 
 Reason Counting::start_profiler(ContextState& state, CounterConfig& config) {
   const Stopwatch watch(costs.set_up);
+  std::optional<SetUpTime::Span> first;
+  if (!std::exchange(has_started_, true)) first.emplace(set_up_);
   std::optional<Stopwatch> again;
   if (state.profiler) again.emplace(costs.restarting);
   try {

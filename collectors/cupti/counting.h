@@ -6,6 +6,7 @@
 #include "collectors/cupti/session.h"
 #include "collectors/driver/context.h"
 #include "collectors/launch/gate.h"
+#include "collectors/launch/set_up_time.h"
 #include "core/support/stopwatch.h"
 
 namespace warptally::cupti {
@@ -17,13 +18,14 @@ class Counting final : public Session::Client {
  public:
   // `batch` ranges are decoded at once. Stopping costs time in proportion, so only unbroken runs gain by it.
   Counting(Session& session, const Driver& driver, Recorder& recorder, size_t batch,
-           const std::atomic<bool>& capturing)
+           const std::atomic<bool>& capturing, SetUpTime& set_up)
       : session_(session),
         api_(session.api),
         driver_(driver),
         recorder_(recorder),
         batch_(batch),
-        capturing_(capturing) {}
+        capturing_(capturing),
+        set_up_(set_up) {}
 
   void start() override { finished_ = false; }
   // After finish(): lets go of the counters.
@@ -105,6 +107,7 @@ class Counting final : public Session::Client {
   Recorder& recorder_;
   const size_t batch_;
   const std::atomic<bool>& capturing_;
+  SetUpTime& set_up_;
 
   LaunchGate gate_;
   LaunchGate::Lock held_;  // by the thread whose launch runs alone
@@ -114,6 +117,7 @@ class Counting final : public Session::Client {
   std::atomic<const Kernel*> counted_ = nullptr;
   std::atomic<uint64_t> counted_since_ns_ = 0;
   uint64_t lost_ns_ = 0;  // by the GPU, which idles after a drain until the host is ahead again
+  bool has_started_ = false;
   std::atomic<bool> batched_ = false;
   std::atomic<bool> is_suspended_ = false;
   std::atomic<bool> finished_ = false;

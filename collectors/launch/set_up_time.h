@@ -5,7 +5,8 @@
 
 namespace warptally {
 
-// How long launches have been held up by setting up for a device. Spans that overlap count once.
+// How long launches have been held up by setting up for a device, and by the first start of each way to
+// count. Spans that overlap count once.
 class SetUpTime {
  public:
   class Span {

@@ -128,7 +128,7 @@ void WatchingEngine::enter_launch(const WatchedCall& watched, const DriverCall& 
   launch.kind = watched.kind;
   launch.arguments = arguments;
   launch.correlation = call.correlation;
-  std::optional<SetUpTime::Span> set_up;  // of a device's first launch, which also starts the counters
+  std::optional<SetUpTime::Span> set_up;  // of a device's first launch
   try {
     prepare(launch, call.context, set_up);
   } catch (const VendorError& error) {

@@ -73,7 +73,7 @@ class WatchingEngine : public Engine {
 
   // Launches are neither recorded nor numbered.
   bool is_absent() const { return paused_ || ending_; }
-  // None begins once `ending_` is set.
+  // That of a device does not begin once `ending_` is set.
   bool is_setting_up() const { return set_up_.is_running(); }
   // Calls whose entry we saw may have returned unseen.
   void forget_calls();
@@ -81,6 +81,7 @@ class WatchingEngine : public Engine {
   const Pipeline pipeline_;
   const Driver& driver_;
   Registry registry_;
+  SetUpTime set_up_;
   std::atomic<bool> paused_ = pipeline_.starts_paused;
   std::atomic<bool> ending_ = false;
   std::atomic<bool> finished_ = false;
@@ -106,7 +107,6 @@ class WatchingEngine : public Engine {
 
   std::mutex devices_mutex_;
   std::map<CUdevice, Device> devices_;
-  SetUpTime set_up_;
   std::mutex captures_mutex_;
   std::set<Capture> captures_;
   bool has_earlier_capture_ = false;  // one that began before we watched

@@ -113,6 +113,18 @@ def test_set_up_is_not_taken_from_the_duration(serve, slow, metrics):
     server.stop()
 
 
+@pytest.mark.parametrize(
+    ("slow", "metrics"), [("cuptiRangeProfilerEnable", "efficiency"), ("cuptiPmSamplingEnable", "bounds")]
+)
+def test_set_up_in_a_later_launch_is_not_taken_from_the_duration(counters, slow, metrics):
+    script = "launch spin; " if metrics == "efficiency" else "launch a busy=xu ns=50000; "
+    script += f"{GRAPH}; replay g; launch b; sleep 50; launch last"
+    run = counters.profile(
+        script, env=ONE_PASS | {"FAKE_SLOW": f"{slow}:2500"}, metrics=metrics, duration="2s"
+    )
+    assert "last" in run.records.kernels
+
+
 @pytest.mark.parametrize("early", [False, True])
 def test_the_process_says_when_it_has_ended_even_to_a_slow_reader(serve, early):
     server = serve()
