@@ -35,10 +35,14 @@ def test_a_launch_in_full_memory_is_measured_or_has_its_reason(options):
 
 @pytest.mark.parametrize("options", MODES)
 def test_what_measuring_took_is_there_when_the_program_needs_it(options, note):
-    native, profiled = (
-        int(re.search(r"got (\d+) MB", result.stderr)[1])
+    (native_got, native_left), (got, left) = (
+        map(int, re.search(r"got (\d+) MB, left (\d+)", result.stderr).groups())
         for result in beside_native("fill_after_launches", options)
     )
-    note(f"the program got {native - profiled} MB less")
+    refused = left - native_left
+    held = native_got - got - refused
+    note(f"the program got {native_got - got} MB less, of which {refused} were free")
     # CUPTI keeps 12 or 14 for each context, and the Sanitizer API up to 48 once it has patched.
-    assert native - profiled <= (50 if options == "--lines" else 24)
+    assert held <= (50 if options == "--lines" else 24)
+    # Now and then the driver does not hand out a little of what it calls free, such as the ring's 8 MB.
+    assert refused <= 16

@@ -47,10 +47,12 @@ SCENARIO(launch_in_full_memory) {
   accumulate_in(arrays);
 }
 
-// Prints on stderr how many megabytes it got after its first launches.
+// Prints on stderr how many megabytes it got after its first launches, and how many the driver still calls
+// free.
 SCENARIO(fill_after_launches) {
   const TaggedArrays arrays;
   accumulate_in(arrays);
-  std::fprintf(stderr, "got %zu MB\n", fill_memory(0) / kMegabyte);
+  const size_t got = fill_memory(0);
+  std::fprintf(stderr, "got %zu MB, left %zu\n", got / kMegabyte, free_bytes() / kMegabyte);
   accumulate_in(arrays);
 }
