@@ -141,9 +141,12 @@ class Run:
 def run(name, command, *, turn=Turn.SHARED, env=None, status=0, limit=LIMIT_SECONDS):
     """Runs the command in its turn. With `status` None, any exit status will do."""
     with contextlib.ExitStack() as stack:
-        if any(str(word).endswith(".py") for word in command):
-            # Imports are slow and need no GPU, so a script makes them and then waits for its stdin to close.
+        is_script = any(str(word).endswith(".py") for word in command)
+        if is_script:
             limit = max(limit, PYTHON_LIMIT_SECONDS)
+        # Imports are slow and need no GPU, so a script makes them and then waits for its stdin to close.
+        # `explain` tries the counters before it starts the script, which would take them from another run.
+        if is_script and "explain" not in command:
             result = stack.enter_context(Run(name, command, env))
             result.wait_until(lambda: "imported\n" in result.stdout, limit)
             stack.enter_context(take(turn))
