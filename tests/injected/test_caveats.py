@@ -1,7 +1,5 @@
 """Traffic that we cannot see, and figures that would include something else."""
 
-import json
-
 import pytest
 
 
@@ -15,7 +13,7 @@ def test_loads_that_are_not_counted_are_named(host, engine, kernel, reason, cave
     assert "makes no such access" not in run.stderr
 
     records = host.folder / "r.jsonl"
-    (row,) = json.loads(host.command("report", records, "--format", "json").stdout)
+    (row,) = host.rows(records)
     assert (row["missing"]["gld_efficiency"], row["caveats"]) == (reason, caveat)
     assert host.command("check", records, "--min", "gld_efficiency=80").status == 0
 

@@ -1,7 +1,5 @@
 """`warptally explain`, end to end."""
 
-import json
-
 import pytest
 from support.fake_gpu import ONE_PASS
 
@@ -9,16 +7,8 @@ CONFLICTS = "launch tile grid=5000 load=128/4 conflicts=31 busy=l1tex ns=400000"
 STREAM = "launch stream grid=5000 load=128/32 busy=tensor ns=900000"
 
 
-def explain(host, script, *options, env=None):
-    run = host.command("explain", *options, script=script, env=ONE_PASS | (env or {}))
-    run.folder = host.folder
-    data = json.loads(host.command("report", run.folder, "--format", "json").stdout)
-    run.rows = {row["kernel"]: row for row in data}
-    return run
-
-
 def test_the_kernel_with_most_to_gain_leads_and_the_report_shows_the_same(counters):
-    run = explain(counters, f"say hello; {STREAM} times=2; {CONFLICTS}; sync; exit 3")
+    run = counters.explain(f"say hello; {STREAM} times=2; {CONFLICTS}; sync; exit 3")
     assert (run.status, run.stdout) == (3, "hello\n")
     assert (
         run.stderr.index("run 2 of 2")
@@ -38,7 +28,7 @@ def test_the_kernel_with_most_to_gain_leads_and_the_report_shows_the_same(counte
 
 def test_once_runs_the_program_once(counters):
     log = counters.root / "calls"
-    run = explain(counters, CONFLICTS, "--once", env={"FAKE_CALL_LOG": log})
+    run = counters.explain(CONFLICTS, "--once", env={"FAKE_CALL_LOG": log})
     assert "sanitizer" not in log.read_text()
     assert run.rows["tile"]["finding_cause"] == "bank_conflicts"
     assert "No source line was measured" in run.stderr
@@ -49,7 +39,7 @@ def test_graph_nodes_get_their_bounds_between_counted_launches(counters, chip):
     nodes = f"{CONFLICTS} stream=s; launch blink stream=s busy=dram ns=3000"
     graph = f"capture stream=s; {nodes}; instantiate g stream=s; replay g times=2"
     script = f"{STREAM}; {graph}; launch later busy=dram ns=90000"
-    rows = explain(counters, script, env={"FAKE_CHIP": chip}).rows
+    rows = counters.explain(script, env={"FAKE_CHIP": chip}).rows
     assert {name: row["bound"] for name, row in rows.items()} == {
         "stream": "tensor",
         "tile": "l1",
@@ -65,18 +55,18 @@ def test_a_replay_too_long_for_the_samples_is_sampled_again_more_coarsely(counte
     script = (
         "capture stream=s; launch a stream=s busy=dram ns=90000000; instantiate g stream=s; replay g times=2"
     )
-    assert explain(counters, script, "--once").rows["a"]["bound"] == "dram"
+    assert counters.explain(script, "--once").rows["a"]["bound"] == "dram"
 
 
 def test_a_graph_that_waits_for_later_work_still_ends(counters):
     graph = "capture stream=s; launch a stream=s waits=go; instantiate g stream=s; replay g stream=s"
-    run = explain(counters, f"{graph}; launch b stream=t sets=go", "--once")
+    run = counters.explain(f"{graph}; launch b stream=t sets=go", "--once")
     assert (run.status, run.stdout) == (0, "kernels ran 2\n")
 
 
 def test_what_one_pass_cannot_hold_is_left_out_and_no_kernel_is_replayed(counters):
     script = "launch a busy=dram ns=50000; launch b busy=fp64 ns=50000"
-    run = explain(counters, script, "--once", env={"FAKE_PASS_COUNTERS": 12})
+    run = counters.explain(script, "--once", env={"FAKE_PASS_COUNTERS": 12})
     assert run.records.of("device")[0]["passes"] == 1
     assert run.rows["a"]["bound"] == "dram"
     assert (run.rows["b"]["bound"], run.rows["b"]["missing"]["bound"]) == (None, "unit_unseen")
@@ -85,22 +75,22 @@ def test_what_one_pass_cannot_hold_is_left_out_and_no_kernel_is_replayed(counter
 @pytest.mark.parametrize("options", [[], ["--once"]])
 def test_without_the_counters_it_still_finds_faults_and_says_what_it_cannot_see(auto, options):
     script = "launch tile grid=3000000 load=128/4 conflicts=31 ns=400000 times=3"
-    run = explain(auto, script, *options, env={"FAKE_COUNTERS": "denied", "FAKE_NEIGHBOUR": 1})
+    run = auto.explain(script, *options, env={"FAKE_COUNTERS": "denied", "FAKE_NEIGHBOUR": 1})
     row = run.rows["tile"]
     assert (row["bound"], row["finding_cause"]) == (None, "bank_conflicts")
     assert "Without the hardware counters" in run.stderr
 
 
 def test_a_wait_for_the_host_is_named(counters):
-    assert "The GPU is mostly idle" in explain(counters, f"{CONFLICTS}; sync; sleep 50", "--once").stderr
+    assert "The GPU is mostly idle" in counters.explain(f"{CONFLICTS}; sync; sleep 50", "--once").stderr
     assert (
         "mostly idle"
-        not in explain(counters, "launch a busy=dram ns=300000000 times=5; sync", "--once").stderr
+        not in counters.explain("launch a busy=dram ns=300000000 times=5; sync", "--once").stderr
     )
 
 
 def test_many_short_launches_are_a_finding(counters):
-    rows = explain(counters, "launch many busy=none times=500; launch few busy=none times=5").rows
+    rows = counters.explain("launch many busy=none times=500; launch few busy=none times=5").rows
     assert [rows[name]["finding_cause"] for name in ("many", "few")] == ["launch_overhead", ""]
 
 

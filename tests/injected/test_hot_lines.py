@@ -1,10 +1,8 @@
 """`explain` names the line of an arithmetic fault, by PC sampling in its second run."""
 
-import json
-
 import pytest
 from support import SOURCE
-from support.fake_gpu import ONE_PASS, logged_calls
+from support.fake_gpu import logged_calls
 
 KERNELS = (SOURCE / "tests" / "fake" / "extras" / "kernels.cu").read_text().splitlines()
 DOUBLES = "launch mixed grid=5000 busy=fp64 ns=400000"
@@ -15,16 +13,10 @@ HINT = "explain that kernel alone"
 
 def explain(host, script, *options, **env):
     log = host.root / "calls"
-    run = host.command("explain", *options, script=script, env=ONE_PASS | {"FAKE_CALL_LOG": log} | env)
+    run = host.explain(script, *options, env={"FAKE_CALL_LOG": log} | env)
     run.calls = logged_calls(log)
     log.unlink()
-    run.folder = host.folder
-    run.rows = {row["kernel"]: row for row in rows_of(host, run)}
     return run
-
-
-def rows_of(host, run, *options):
-    return json.loads(host.command("report", run.folder, "--format", "json", *options).stdout)
 
 
 def remark_of(row):
@@ -69,7 +61,7 @@ def test_only_a_few_of_many_shapes_are_sampled(counters):
 
 
 def test_a_row_of_a_call_site_has_the_line_too(counters):
-    (row,) = rows_of(counters, explain(counters, DOUBLES, "--sites"), "--by", "site")
+    (row,) = counters.rows(explain(counters, DOUBLES, "--sites").folder, "--by", "site")
     assert remark_of(row) == "the double"
 
 

@@ -1,16 +1,11 @@
 """Timing in windows, letting go of the counters, and what the `end` record says of the cost."""
 
-import json
 import re
 
 import pytest
 
 FIRST = 50_000  # launches that are all timed
 PAST_THE_FIRST = f"launch a times={FIRST + 100} ns=1000; sync"
-
-
-def rows(host, *options):
-    return json.loads(host.command("report", host.folder, "--format", "json", *options).stdout)
 
 
 def test_counts_stay_exact_and_times_become_marked_estimates(counters):
@@ -24,7 +19,7 @@ def test_counts_stay_exact_and_times_become_marked_estimates(counters):
     assert (kernel["timed"], kernel["estimated_ns"]) == (FIRST, 1000 * kernel["estimated"])
     assert [copy["calls"] for copy in run.records.of("copy")] == [1, 1]
     assert (run.records[-1]["dropped"], run.messages) == (0, [])
-    (row,) = rows(counters)
+    (row,) = counters.rows(counters.folder)
     assert (row["estimated_total_ns"], row["mean_ns"]) == (1000 * kernel["launches"], 1000)
     table = counters.command("report", folder).stdout
     assert table.splitlines()[1].split()[1:4] == ["~55.1", "ms", "~1.00"]
@@ -58,16 +53,16 @@ def test_a_kernel_that_slows_down_is_not_judged_by_the_start(counters):
     script = f"{PAST_THE_FIRST}; launch b times=2; launch a times=600 ns=9000; sync; sleep 600; {slow}"
     kernels = counters.profile(script, overhead=0).records.kernels
     assert (kernels["b"]["timed"], kernels["a"]["timed"] < FIRST + 600) == (1, True)
-    row = next(row for row in rows(counters) if row["kernel"] == "a")
+    row = next(row for row in counters.rows(counters.folder) if row["kernel"] == "a")
     assert row["estimated_total_ns"] == pytest.approx(1000 * (FIRST + 100) + 9000 * 4600, rel=0.02)
 
 
 def test_a_shape_between_the_windows_has_no_time_of_its_own(counters):
     counters.profile(f"{PAST_THE_FIRST}; sleep 600; launch a grid=2 times=50 ns=1000", overhead=0)
     folder = counters.folder
-    (row,) = rows(counters)
+    (row,) = counters.rows(counters.folder)
     assert row["estimated_total_ns"] == 1000 * (FIRST + 150)
-    shapes = json.loads(counters.command("report", folder, "--format", "json", "--by", "shape").stdout)
+    shapes = counters.rows(folder, "--by", "shape")
     (late,) = [row for row in shapes if row["launches"] == 50]
     assert (late["estimated_total_ns"], late["missing"]["estimated_total_ns"]) == (None, "between_windows")
 

@@ -21,7 +21,7 @@ def line_of(mark):
 def sites_of(host, program, env=None):
     run = host.command("run", "--sites", "--", program, env=env)
     assert run.status == 0, run.stderr
-    run.rows = json.loads(host.command("report", host.folder, "--by", "site", "--format", "json").stdout)
+    run.rows = host.rows(host.folder, "--by", "site")
     return run
 
 

@@ -225,3 +225,14 @@ class Host:
         """The `warptally` command, with the scripted program after its arguments."""
         program = [] if script is None else ["--", HOST, self.script(script)]
         return self.finish(self.spawn([WARPTALLY, *arguments, *program], self.environment(env=env)))
+
+    def rows(self, records, *options):
+        """What `warptally report` makes of the records, as data."""
+        return json.loads(self.command("report", records, "--format", "json", *options).stdout)
+
+    def explain(self, script, *options, env=None):
+        """The run, with its `folder`, and its report's `rows` by kernel."""
+        run = self.command("explain", *options, script=script, env=ONE_PASS | (env or {}))
+        run.folder = self.folder
+        run.rows = {row["kernel"]: row for row in self.rows(run.folder)}
+        return run
