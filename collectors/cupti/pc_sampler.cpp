@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kHardwareBufferBytes = 32 << 20;
 constexpr double kMostSamples = 1e6;
 constexpr size_t kInstructionsAtOnce = 4096;
-constexpr size_t kReasonsEach = 4;  // CUPTI adds its own counts to the one that we ask for
+constexpr size_t kReasonsEach = 4;  // we ask for one, and leave room in case CUPTI adds its own
 constexpr std::string_view kIssuing = "smsp__pcsamp_warps_issue_stalled_selected";
 
 }  // namespace
