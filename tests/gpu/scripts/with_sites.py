@@ -3,7 +3,7 @@
 import scenario
 import torch
 
-import torch._inductor.compile_fx  # isort: skip
+import torch._dynamo  # isort: skip
 
 SIDE = 2048
 
@@ -35,13 +35,12 @@ def in_graph():
     torch.cuda.synchronize()
 
 
-@torch.compile
 def transposed(source):
     return source.t().contiguous()
 
 
 def compiled():
-    transposed(tensors()[0])
+    torch.compile(transposed)(tensors()[0])
     torch.cuda.synchronize()
 
 
