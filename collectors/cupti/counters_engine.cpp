@@ -13,8 +13,8 @@
 #include "collectors/cupti/replay_sampling.h"
 #include "collectors/cupti/session.h"
 #include "collectors/cupti/timing_join.h"
+#include "collectors/driver/gpu_sharing.h"
 #include "collectors/driver/graph_content.h"
-#include "collectors/driver/machine.h"
 #include "collectors/launch/barrier.h"
 #include "collectors/launch/callback_target.h"
 #include "collectors/launch/wakers.h"
@@ -101,7 +101,7 @@ class CountersEngine final : public WatchingEngine {
   ReplaySampling replays_{session_, pipeline_.recorder, pipeline_.settings.metrics};
   HotLines hot_lines_{api_, pipeline_.settings, pipeline_.recorder};
   std::optional<Pacing> pacing_;
-  std::atomic<Caveats> shared_gpu_ = 0;
+  GpuSharing sharing_;
   std::atomic<int> burst_left_ = 0;
   Stopwatch::Total scanning_ns_ = 0;
   Wakers wakers_;
@@ -283,8 +283,7 @@ ScheduledPlan CountersEngine::open(DeviceFacts& facts) {
   has_profiler_ = true;
   facts.chip = open_counters(api_, facts.index);
   const MetricRequest& metrics = pipeline_.settings.metrics;
-  const GpuUse use = metrics.is_bounds() ? gpu_use().value_or(GpuUse{}) : GpuUse{};
-  if (use.processes > use.gpus) shared_gpu_ = caveat_named("shared_gpu");
+  if (metrics.is_bounds()) sharing_.look();
   return (metrics.is_bounds() ? schedule_one_pass : schedule_all)(
       metrics, target_for(EngineKind::Counters, facts), [&] { return configure_counters(api_, facts.chip); });
 }
@@ -341,6 +340,9 @@ Mode CountersEngine::begin_replay(LaunchCall& call) {
 void CountersEngine::end_replay(LaunchCall& call, bool launched, SampledReplay& result) {
   const Stopwatch watch(counting_.costs.reading);
   const auto nodes = [&] {
+    // The samples hold every process's work. Reading them takes so long that another could be gone by then.
+    if (call.launch.graph) sharing_.look();
+    call.launch.caveats |= sharing_.caveat();
     trace_.flush(false);
     return timing_.early_runs(call.correlation);
   };
@@ -375,7 +377,11 @@ bool CountersEngine::samples_anyway(const Choice& choice) {
 
 Mode CountersEngine::choose_mode(LaunchCall& call) {
   Launch& launch = call.launch;
-  launch.caveats |= shared_gpu_;
+  if (launch.measured() && pipeline_.settings.metrics.is_bounds()) {
+    const Stopwatch watch(counting_.costs.reading);
+    sharing_.look_if_due();
+  }
+  launch.caveats |= sharing_.caveat();
   if (launch.graph && pipeline_.settings.metrics.is_bounds()) return choose_replay_mode(call);
   if (launch.measured() && pipeline_.settings.hot_lines_ns) return begin_hot(call);
   if (!launch.measured() || launch.device->plan.inputs().empty()) return Mode::Plain;

@@ -2,7 +2,7 @@
 
 import pytest
 from gpu.harness import device
-from gpu.harness.runs import profile, run, scenarios
+from gpu.harness.runs import Run, profile, run, scenarios, warptally_run
 
 CHECKED = {"tma_load_bytes": "bytes", "tma_store_bytes": "bytes"}
 
@@ -44,6 +44,19 @@ def test_children_are_told_apart_or_marked(engine):
 def test_the_wait_of_a_dependent_launch_is_not_its_time(hopper):
     kernels = profile("dependent", scenarios("hosts", "dependent"), "-m none").records.kernels
     assert kernels["follower"]["total_ns"] < kernels["leader"]["total_ns"] / 50
+
+
+def test_a_replay_is_marked_once_another_process_has_come():
+    if device.count() > 1:
+        pytest.skip("needs a machine with one GPU")
+    command = warptally_run(scenarios("launches", "graph_with_pause"), "-m bounds --sample all --trace")
+    with device.take(device.Turn.ALONE), Run("joined", command) as host:
+        host.wait_until(lambda: "replayed" in host.stdout)
+        with Run("neighbour", scenarios("hosts", "until_killed")) as neighbour:
+            neighbour.wait_until(lambda: "\n3\n" in neighbour.stdout)
+            host.finish()
+    nodes = [launch for launch in host.records.launches if launch.get("graph")]
+    assert [node.get("caveats") for node in nodes] == [None, ["shared_gpu"]]
 
 
 def test_start_and_stop_apply_to_copies_and_calls():

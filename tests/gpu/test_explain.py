@@ -92,6 +92,7 @@ def beside_ncu(request, pairs, ncus):
     rows = request.getfixturevalue(request.param)
     names = [pair["kernel"] for pair in pairs if pair["before_ns"] > 50_000]
     assert len(names) >= 50
+    assert [name for name in names if "shared_gpu" in rows[name]["caveats"]] == []
     return {
         metric: {name: (of_row(rows[name]), ncus[name][metric]) for name in names}
         for metric, (of_row, _) in COMPARED.items()

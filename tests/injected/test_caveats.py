@@ -1,6 +1,7 @@
 """Traffic that we cannot see, and figures that would include something else."""
 
 import pytest
+from support.fake_gpu import ONE_PASS, wait_for_text
 
 
 @pytest.mark.parametrize(
@@ -72,3 +73,33 @@ def test_the_calls_of_cuda_13_2_are_watched_where_cupti_knows_them(counters):
         return log.read_text().splitlines().count("cuptiEnableCallback 1")
 
     assert (refused(130001), refused(130200)) == (6, 0)
+
+
+def start_with_bounds(host, script):
+    """The process, and the file that brings another process to its GPU."""
+    crowd = host.root / "crowd"
+    env = ONE_PASS | {"FAKE_CROWD_FILE": crowd}
+    return host.start(script, env=env, metrics="bounds", sample="all", trace=True), crowd
+
+
+def test_launches_are_marked_once_another_process_has_come(counters):
+    process, crowd = start_with_bounds(counters, "launch a busy=dram ns=90000; sync; sleep 20\n" * 3000)
+    try:
+        wait_for_text(process, '"type":"launch"')
+        crowd.touch()
+        wait_for_text(process, "shared_gpu")
+    finally:
+        process.kill()
+    first, *_, last = counters.finish(process).measured
+    assert (first.get("caveats"), last["caveats"]) == (None, ["shared_gpu"])
+
+
+def test_a_replay_is_marked_if_another_process_was_seen_before_or_after_it(counters):
+    graph = "capture stream=s; launch a stream=s ns=3000; instantiate g stream=s"
+    process, crowd = start_with_bounds(counters, graph + "; replay g; sync; say done; read" * 4)
+    for change in (crowd.touch, crowd.unlink):
+        assert process.stdout.readline() == "done\n"
+        change()
+        print(file=process.stdin, flush=True)
+    caveats = [launch.get("caveats") for launch in counters.finish(process).launches]
+    assert caveats == [None, ["shared_gpu"], ["shared_gpu"], None]

@@ -1,6 +1,10 @@
 // NVML, as far as it tells who else uses a GPU: the holder of the counters, and FAKE_NEIGHBOUR=PID.
+// While FAKE_CROWD_FILE=FILE exists, each GPU has two processes.
 // FAKE_NVML_CAPABILITY, FAKE_NVML_VIRTUALISATION and FAKE_NVML_MIG are what it says of the GPUs. Its header
 // is not in every toolkit.
+
+#include <algorithm>
+#include <filesystem>
 
 #include "tests/fake/gpu/counter_lock.h"
 #include "tests/fake/gpu/machine.h"
@@ -55,9 +59,10 @@ int nvmlDeviceGetComputeRunningProcesses_v3(void* device, unsigned* count, Proce
     require(users > 0, kUninitialized);
     require(device == &users, kInvalidArgument);
     const unsigned pid = setting("FAKE_NEIGHBOUR", counter_holder());
-    const unsigned room = std::exchange(*count, pid != 0 ? 1 : 0);
+    const bool is_crowded = std::filesystem::exists(setting("FAKE_CROWD_FILE"));
+    const unsigned room = std::exchange(*count, is_crowded ? 2 : pid != 0 ? 1 : 0);
     require(room >= *count, kInsufficientSize);
-    if (pid != 0) processes[0] = {pid};
+    std::fill_n(processes, *count, ProcessInfo{pid});
   };
 }
 

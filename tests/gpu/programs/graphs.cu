@@ -162,3 +162,21 @@ SCENARIO(large_graph) {
   REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
   print_result("large_graph", arrays.out);
 }
+
+TAGGED_KERNEL(node_in_company)
+
+// Replays once, and again when stdin is closed.
+SCENARIO(graph_with_pause) {
+  const TaggedArrays arrays;
+  const cudaStream_t stream = new_stream();
+  const cudaGraph_t graph = new_graph();
+  capture_into(graph, stream, [&] { arrays.launch(node_in_company, 1, stream); });
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph));
+  for (int replay = 0; replay < 2; ++replay) {
+    REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
+    finish_kernels();
+    std::puts("replayed");
+    std::getchar();
+  }
+}
