@@ -341,7 +341,8 @@ void CountersEngine::end_replay(LaunchCall& call, bool launched, SampledReplay& 
   const Stopwatch watch(counting_.costs.reading);
   const auto nodes = [&] {
     // The samples hold every process's work. Reading them takes so long that another could be gone by then.
-    if (call.launch.graph) sharing_.look();
+    // But all launching threads wait meanwhile, which a server that we only visit should be spared.
+    if (call.launch.graph && !pipeline_.is_late) sharing_.look();
     call.launch.caveats |= sharing_.caveat();
     trace_.flush(false);
     return timing_.early_runs(call.correlation);
@@ -377,7 +378,7 @@ bool CountersEngine::samples_anyway(const Choice& choice) {
 
 Mode CountersEngine::choose_mode(LaunchCall& call) {
   Launch& launch = call.launch;
-  if (launch.measured() && pipeline_.settings.metrics.is_bounds()) {
+  if ((launch.measured() || (launch.graph && pipeline_.is_late)) && pipeline_.settings.metrics.is_bounds()) {
     const Stopwatch watch(counting_.costs.reading);
     sharing_.look_if_due();
   }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from support import WARPTALLY
-from support.fake_gpu import HOST, ONE_PASS, SANITIZERS, read_valid
+from support.fake_gpu import HOST, ONE_PASS, SANITIZERS, logged_calls, read_valid
 from support.processes import wait_until
 
 COPY = "_ZN2at6native4copyEv"
@@ -69,8 +69,8 @@ class Server:
 def serve(counters):
     servers = []
 
-    def start(script=None, way="preload", slow="", **options):
-        variables = ONE_PASS | {"FAKE_SLOW": slow}
+    def start(script=None, way="preload", slow="", env=None, **options):
+        variables = ONE_PASS | {"FAKE_SLOW": slow} | (env or {})
         process = counters.start(script or serving(), way, variables, **{"dormant": True} | options)
         servers.append(process)
         return Server(counters, process)
@@ -95,6 +95,23 @@ def test_attach_prints_bounds_and_writes_records_again_and_again(serve):
     (copy,) = server.records("two.jsonl").kernels.values()
     assert copy["metrics"]["gld_efficiency"] == 25
     server.stop()
+
+
+def test_another_process_is_noticed_without_prolonging_a_sampled_replay(serve, counters):
+    crowd, log = counters.root / "crowd", counters.root / "calls"
+    loop = "thread; until done; replay g; sync; sleep 2; end; end"
+    script = f"{GRAPH}; {loop}; say ready; read; set done; join"
+    server = serve(script, env={"FAKE_CROWD_FILE": crowd, "FAKE_CALL_LOG": log})
+    client = server.attached("one.jsonl")
+    path = server.folder / "one.jsonl"
+    wait_until(lambda: '"measured":true' in path.read_text())
+    assert "shared_gpu" not in path.read_text()
+    crowd.touch()
+    wait_until(lambda: "shared_gpu" in path.read_text())
+    server.stop()
+    client.communicate(timeout=120)
+    replays = re.findall("cuptiPmSamplingStart.*?cuptiPmSamplingDecodeData", " ".join(logged_calls(log)))
+    assert replays and not any("nvml" in calls for calls in replays)
 
 
 @pytest.mark.parametrize(
