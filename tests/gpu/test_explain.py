@@ -1,6 +1,7 @@
 """`warptally explain` on the faults of benchmarks/pairs, beside ncu, and on a decoder."""
 
 import json
+import statistics
 import sys
 from pathlib import Path
 
@@ -121,19 +122,37 @@ def test_bytes_sectors_and_l1_use_are_as_near_to_ncus_as_the_manual_says(beside_
         assert further_than(0.2, figures, slack) == {}
 
 
-def test_events_time_the_instrumenting_engines_launches(pairs, note):
-    """A kernel that thrashes the L2 cache varies by process, so this one's own events count too."""
-    result = profile("pairs-timed", [PAIRS, "time"], "--sample first:1", engine="instrument", turn=Turn.ALONE)
-    rows = rows_of(result)
-    assert all(rows[pair["kernel"]]["timed"] >= 4 for pair in pairs)
+def instrumented_pairs(name, options):
+    options = f"--sample first:1 {options}"
+    return profile(name, [PAIRS, "time"], options, engine="instrument", turn=Turn.ALONE)
 
-    def missed(timed):
-        figures = {pair["kernel"]: (rows[pair["kernel"]]["min_ns"], pair["before_ns"]) for pair in timed}
-        return further_than(0.05, figures, 3000)
 
-    note(f"of {len(pairs)}, these miss the events of a native run: {missed(pairs)}")
-    assert len(missed(pairs)) <= 2
-    assert missed(pairs).keys() & missed(map(json.loads, result.stdout.splitlines())).keys() == set()
+@pytest.fixture(scope="module")
+def undisturbed():
+    """The program's own times, where the engine holds its memory but patches and times none of the pairs."""
+    lines = instrumented_pairs("pairs-undisturbed", "--kernel exact:fill").stdout.splitlines()
+    return {pair["kernel"]: pair["before_ns"] for pair in map(json.loads, lines)}
+
+
+def test_the_instrumenting_engine_slows_other_kernels_little(pairs, undisturbed, note):
+    figures = {pair["kernel"]: (undisturbed[pair["kernel"]], pair["before_ns"]) for pair in pairs}
+    note(f"of {len(figures)}, these are over 3% from a native run: {further_than(0.03, figures)}")
+    # The time of `spills` depends on which pages it gets, and the engine's own memory changes that.
+    assert further_than(0.1, figures).keys() <= {"spills"}
+
+
+def test_events_time_the_instrumenting_engines_launches(undisturbed, note):
+    launches = instrumented_pairs("pairs-timed", "--trace").records.launches
+    figures = {}
+    for kernel, median_ns in undisturbed.items():
+        times = [each["duration_ns"] for each in launches if each["kernel"] == kernel and each["duration_ns"]]
+        assert len(times) >= 4
+        figures[kernel] = (statistics.median(times), median_ns)
+    missed = further_than(0.05, figures, 3000)
+    note(f"of {len(figures)}, these miss the program's own events: {missed}")
+    assert len(figures) >= 50
+    assert len(missed) <= 2
+    assert further_than(0.1, figures) == {}
 
 
 @needs("torch")
