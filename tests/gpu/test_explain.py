@@ -9,6 +9,7 @@ import pytest
 from gpu.harness import ncu
 from gpu.harness.device import Turn
 from gpu.harness.runs import WORKLOADS, needs, profile, run, warptally
+from gpu.harness.tags import launches_of
 from support import BUILD, SOURCE
 
 PAIRS = BUILD / "benchmarks" / "pairs"
@@ -31,13 +32,17 @@ def rows_of(result):
     }
 
 
+def pairs_of(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
 def explain(*arguments):
     return warptally("explain", *arguments, turn=Turn.ALONE)
 
 
 @pytest.fixture(scope="module")
 def pairs():
-    return [json.loads(line) for line in run("pairs", [PAIRS, "time"], turn=Turn.ALONE).stdout.splitlines()]
+    return pairs_of(run("pairs", [PAIRS, "time"], turn=Turn.ALONE))
 
 
 @pytest.fixture(scope="module")
@@ -130,8 +135,8 @@ def instrumented_pairs(name, options):
 @pytest.fixture(scope="module")
 def undisturbed():
     """The program's own times, where the engine holds its memory but patches and times none of the pairs."""
-    lines = instrumented_pairs("pairs-undisturbed", "--kernel exact:fill").stdout.splitlines()
-    return {pair["kernel"]: pair["before_ns"] for pair in map(json.loads, lines)}
+    result = instrumented_pairs("pairs-undisturbed", "--kernel exact:fill")
+    return {pair["kernel"]: pair["before_ns"] for pair in pairs_of(result)}
 
 
 def test_the_instrumenting_engine_slows_other_kernels_little(pairs, undisturbed, note):
@@ -142,10 +147,10 @@ def test_the_instrumenting_engine_slows_other_kernels_little(pairs, undisturbed,
 
 
 def test_events_time_the_instrumenting_engines_launches(undisturbed, note):
-    launches = instrumented_pairs("pairs-timed", "--trace").records.launches
+    records = instrumented_pairs("pairs-timed", "--trace").records
     figures = {}
     for kernel, median_ns in undisturbed.items():
-        times = [each["duration_ns"] for each in launches if each["kernel"] == kernel and each["duration_ns"]]
+        times = [each["duration_ns"] for each in launches_of(records, kernel) if each["duration_ns"]]
         assert len(times) >= 4
         figures[kernel] = (statistics.median(times), median_ns)
     missed = further_than(0.05, figures, 3000)
