@@ -146,7 +146,8 @@ def run(name, command, *, turn=Turn.SHARED, env=None, status=0, limit=LIMIT_SECO
             limit = max(limit, PYTHON_LIMIT_SECONDS)
         # Imports are slow and need no GPU, so a script makes them and then waits for its stdin to close.
         # `explain` tries the counters before it starts the script, which would take them from another run.
-        if is_script and "explain" not in command:
+        # So does the library in torchrun's launcher, which starts CUDA itself.
+        if is_script and {"explain", "torch.distributed.run"}.isdisjoint(command):
             result = stack.enter_context(Run(name, command, env))
             result.wait_until(lambda: "imported\n" in result.stdout, limit)
             stack.enter_context(take(turn))
