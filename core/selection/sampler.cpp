@@ -175,7 +175,7 @@ void Sampler::charge(Series& series, double ns, double once_ns) {
   const std::lock_guard lock(mutex_);
   const double cost = std::fmax(ns - series.behaviour.typical_ns(), ns / 8);
   charged_ns_ += cost + once_ns;
-  series.is_free ? budget_.spend_on_first(cost + once_ns) : budget_.spend(cost + once_ns);
+  series.is_free ? budget_.spend_on_first(cost) : budget_.spend(cost + once_ns);
   // A first launch also pays for loading its code, so a lower cost is believed at once.
   series.cost_ns = series.cost_ns == 0 ? cost : std::fmin(cost, (cost + series.cost_ns) / 2);
   series.awaits_cost = false;

@@ -52,6 +52,7 @@ class Sampler {
   // The launch was sampled but could not be measured, so the next of its series is, in its place.
   void postpone(const Choice& choice);
   // A measured launch took `ns`, and `once_ns` more that the next of its series is not expected to take.
+  // On a kernel's first launch, `once_ns` comes on top of the budget, or it could starve the later picks.
   void charge(Series& series, double ns, double once_ns = 0);
   // All that measured launches have cost.
   double charged_ns();

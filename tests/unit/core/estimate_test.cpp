@@ -182,17 +182,34 @@ TEST(Sampling, AShapeWithoutAPickHasPassesTooAndItsPickStandsForThem) {
   EXPECT_EQ(run.sampler().choose(run.kernel("k"), shape).weight, 100'001);
 }
 
-// As where code is unloaded before every launch, or before the first alone.
+// As where code is unloaded between all launches, or before the first alone.
 TEST(Budget, PaysForACostOnTopAndDoesNotExpectItAgain) {
   constexpr double kOnceNs = 180e6;
   SimulatedRun always, once;
   int measured = 0;
   for (int launch = 0; launch < 3000; ++launch) {
-    always.launch({.ns = 1e5, .once_ns = kOnceNs});
+    always.launch({.ns = 1e5, .once_ns = launch == 0 ? 0 : kOnceNs});
     measured += once.launch({.ns = 1e5, .once_ns = launch == 0 ? kOnceNs : 0}) ? 1 : 0;
   }
   EXPECT_LE(always.now_ns - always.native_ns, Budget::kAllowanceNs + 0.02 * always.now_ns + kOnceNs);
   EXPECT_GE(measured, 20);
+}
+
+// As in a short program that unloads code, and then goes on to other kernels.
+TEST(Budget, LosesNoPickToACostOnTopOfAFirstLaunch) {
+  const auto picks = [](double once_ns) {
+    SimulatedRun run;
+    std::vector<int> picked;
+    run.launch({.kernel = "first", .once_ns = once_ns});
+    for (const char* kernel : {"a", "b", "c", "d", "e"}) {
+      for (int launch = 0; launch < 128; ++launch) {
+        if (run.launch({.cost_ns = 1e6, .kernel = kernel})) picked.push_back(launch);
+      }
+    }
+    return picked;
+  };
+  EXPECT_GE(picks(0).size(), 5 * 7);
+  EXPECT_EQ(picks(270e6), picks(0));
 }
 
 TEST(Budget, PaysForALongKernelOnce) {
