@@ -151,7 +151,7 @@ void InstrumentEngine::explain_silence() {
 void InstrumentEngine::on_resource(Sanitizer_CallbackId id, const void* data) {
   heard_ = true;
   const auto* module = static_cast<const Sanitizer_ResourceModuleData*>(data);
-  if (id == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED) {
+  if (id == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_STARTING) {
     pipeline_.activate();
   } else if (id == SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
     CUcontext handle = static_cast<const Sanitizer_ResourceContextData*>(data)->context;

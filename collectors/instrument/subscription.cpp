@@ -19,8 +19,9 @@ void enable_callbacks(const Api& api, Sanitizer_SubscriberHandle subscriber) {
         status == SANITIZER_ERROR_INVALID_PARAMETER || status == SANITIZER_ERROR_INVALID_CALLBACK_ID;
     if (!call.optional || !unknown) api.check(status, "sanitizerEnableCallback");
   }
+  // Asking for CONTEXT_CREATION_FINISHED would put each context under a debugger, which slows its kernels.
   for (const auto id :
-       {SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+       {SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_STARTING, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
         SANITIZER_CBID_RESOURCE_MODULE_LOADED, SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
     enable(SANITIZER_CB_DOMAIN_RESOURCE, id);
   }

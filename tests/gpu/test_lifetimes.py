@@ -2,6 +2,8 @@
 
 import random
 import signal
+import sys
+import textwrap
 import time
 
 import pytest
@@ -28,6 +30,17 @@ def test_a_reset_and_a_fork_lose_nothing_and_repeat_nothing(engine):
     assert [record["launches"] for record in result.records.of("end")] == [8]
     if engine == "counters":
         assert [totals["timed"] for totals in result.records.kernels.values()] == [2, 2]
+
+
+def test_a_program_that_only_makes_a_context_gets_a_file_and_no_complaint(engine):
+    code = textwrap.dedent("""
+        from ctypes import CDLL, byref, c_void_p
+        driver, context = CDLL("libcuda.so.1"), c_void_p()
+        assert driver.cuInit(0) == driver.cuDevicePrimaryCtxRetain(byref(context), 0) == 0
+        assert driver.cuCtxSetCurrent(context) == 0
+    """)
+    records = profile("only-context", [sys.executable, "-c", code], engine=engine).records
+    assert [record["type"] for record in records] == ["run", "end"]
 
 
 def test_a_fault_shows_the_program_its_own_error_and_keeps_earlier_records(engine):

@@ -50,6 +50,10 @@ def test_each_launch_records_the_ranges_around_it(ranges):
     }
 
 
+def test_the_ranges_are_the_programs_alone(engine):
+    assert profile("no-ranges", scenarios("hosts", "reset"), engine=engine).records.of("range") == []
+
+
 def test_ranges_select_launches_on_any_thread(engine):
     options = (
         "--sample all --nvtx-include outer --nvtx-include pushed --nvtx-exclude inner --nvtx-scope process"

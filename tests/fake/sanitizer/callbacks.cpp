@@ -71,7 +71,7 @@ struct Subscriber : Observer {
 
   void on_change(Change change, const Context& context, const Module* module) override {
     constexpr Sanitizer_CallbackIdResource kIds[] = {
-        SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_STARTING, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
         SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_FINISHED, SANITIZER_CBID_RESOURCE_MODULE_LOADED,
         SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
     const auto id = kIds[static_cast<int>(change)];
@@ -164,6 +164,8 @@ SanitizerResult sanitizerEnableCallback(uint32_t on, Sanitizer_SubscriberHandle 
   return SANITIZER_CALL {
     require_known(domain);
     require(id != 0 && id < Subscription::kIds, SANITIZER_ERROR_INVALID_PARAMETER);
+    if (domain == SANITIZER_CB_DOMAIN_RESOURCE && id == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED)
+      die("this callback puts each context under a debugger, which slows its kernels");
     subscriber_at(handle).enabled.enable(domain, id, on != 0);
   };
 }
