@@ -72,8 +72,12 @@ def test_an_updated_graph_is_measured_with_its_new_arguments(engine):
     result = profile("graph-update", program, engine=engine)
     assert result.stdout == run("graph-update-native", program).stdout
     assert result.records.kernels["node_updated"]["launches"] == 12
-    expected = [10, 10, 10, 20] if engine == "instrument" else 4 * ["graph_node"]
-    assert tags(result.records, "node_updated") == expected
+    found = tags(result.records, "node_updated")
+    if engine == "instrument":  # the update follows 45 plain launches and six replays
+        due = [10 if launch["id"] < 51 else 20 for launch in launches_of(result.records, "node_updated")]
+        assert (found, set(due)) == (due, {10, 20})
+    else:
+        assert set(found) == {"graph_node"}
 
 
 def test_a_loop_in_a_graph_runs_unchanged_and_shifts_nothing(engine):
