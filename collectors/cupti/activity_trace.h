@@ -19,6 +19,7 @@ struct KernelRun {
   Shape shape;
   const char* symbol = nullptr;  // valid only while the run is being handed over
   uint64_t overlap_ns = 0;       // with the kernel before it in its stream
+  uint64_t idle_since_ns = 0;    // when all kernels before it had ended
 };
 
 // CUPTI's activity tracing of kernels and copies. A process has at most one that is started.

@@ -28,8 +28,7 @@ ApiTimer::ApiTimer(Recorder& recorder, const CUpti_CallbackData& call, bool star
     if (outer.depth++ != 0) return;
     outer = {1,        epoch_ns(), began_ns_, false, started, outer.thread != 0 ? outer.thread : thread_id(),
              outer.era};
-  } else if (outer.depth != 0 &&
-             --outer.depth == 0) {  // the call that started CUDA began before we subscribed
+  } else if (outer.depth != 0 && --outer.depth == 0) {  // CUDA's first call began before we subscribed
     const Value ns{static_cast<double>(began_ns_ - outer.entered_ns),
                    outer.spoilt ? why::instrumented : why::none};
     if (outer.wanted) recorder.submit(CallRecord{call.functionName, outer.thread, outer.start_ns, ns});

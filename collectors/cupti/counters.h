@@ -30,8 +30,7 @@ class Counters : Shared {
   // With the gate closed. False if their probe cannot let go now.
   bool release();
 
-  // From any thread. While the profiler is initialised it slows launches, and lets one thread launch at a
-  // time.
+  // From any thread. An initialised profiler slows launches, and lets one thread launch at a time.
   void note_launches(uint64_t launches, bool at_once) { lease_.note_launches(launches, at_once); }
   bool is_release_due() const;
   // release() could not be tried. Trying holds the program up, so the next try is a whole lease later.

@@ -64,7 +64,7 @@ class CuptiEngine final : public WatchingEngine {
   LaunchGate::Exclusive lock_unless_capturing();
   bool collect_counts(std::chrono::nanoseconds limit);
   void release_counters_if_due();
-  void report_unread_code(std::string_view cause);
+  void report_unread_code(std::string_view cause, std::string_view code);
   void report_costs();
 
   const Api& api_;
@@ -94,7 +94,8 @@ void CuptiEngine::subscribe() try {
   const auto exclusive = gate_.lock();  // or a launch would read its code before uploads show any
   the_engine.set(this);
   session_.open(callback, pipeline_.settings.api);
-  if (!trace_.activity().start(pipeline_.is_late)) report_unread_code("cuptiActivityEnable failed");
+  if (!trace_.activity().start(pipeline_.is_late))
+    report_unread_code("cuptiActivityEnable failed", "earlier code");
 } catch (const VendorError& error) {
   pipeline_.recorder.notify(why::collection_failed, error.what());
 }
@@ -167,13 +168,13 @@ bool CuptiEngine::read_earlier_code(CUfunction function, const Shape& shape) try
   session_.show_code([&] { upload_code(driver_, function, shape); });
   return true;
 } catch (const VendorError& error) {
-  report_unread_code(error.what());
+  report_unread_code(error.what(), "a kernel");
   return false;
 }
 
-void CuptiEngine::report_unread_code(std::string_view cause) {
+void CuptiEngine::report_unread_code(std::string_view cause, std::string_view code) {
   if (pipeline_.settings.metrics.empty()) return;  // so nothing is lost
-  pipeline_.recorder.notify(why::unread_code, fmt::format("{}, so earlier code cannot be measured", cause));
+  pipeline_.recorder.notify(why::unread_code, fmt::format("{}, so {} cannot be measured", cause, code));
 }
 
 void CuptiEngine::follow_switch() {

@@ -13,7 +13,6 @@ namespace {
 CUpti_SubscriberHandle take_subscription(const Api& api, CUpti_CallbackFunc callback) {
   CUpti_SubscriberHandle subscriber = nullptr;
   std::array<char, 128> holder{"another tool"};
-  std::optional<CUptiResult> status;
   // CUDA 13 can name the holder. These are its arguments as 13.0 has them, which CUDA 12's headers lack.
   struct Params {
     size_t size;
@@ -23,12 +22,11 @@ CUpti_SubscriberHandle take_subscription(const Api& api, CUpti_CallbackFunc call
   } params{sizeof params, "warptally", holder.data(), holder.size() - 1};
   CUptiResult (*subscribe_by_name)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, Params*) = nullptr;
   api.library.bind_optional(subscribe_by_name, "cuptiSubscribe_v2");
-  if (subscribe_by_name != nullptr) status = subscribe_by_name(&subscriber, callback, nullptr, &params);
-  if (!status) status = api.cuptiSubscribe(&subscriber, callback, nullptr);
-  if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+  const CUptiResult status = subscribe_by_name ? subscribe_by_name(&subscriber, callback, nullptr, &params)
+                                               : api.cuptiSubscribe(&subscriber, callback, nullptr);
+  if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
     throw EngineUnavailable(why::subscriber_taken, fmt::format("CUPTI is held by {}", holder.data()));
-  }
-  api.check(*status, "cuptiSubscribe");
+  api.check(status, "cuptiSubscribe");
   return subscriber;
 }
 

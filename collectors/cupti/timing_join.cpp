@@ -47,13 +47,14 @@ void TimingJoin::apply(const KernelRun& run, Launch& launch) {
   launch.duration_ns -= run.overlap_ns;
 }
 
-KernelRun TimingJoin::with_overlap(KernelRun run) {
+KernelRun TimingJoin::with_neighbours(KernelRun run) {
   if (!run.duration_ns) return run;
   const uint64_t end_ns = run.start_ns + *run.duration_ns;
   const auto [stream, last_ns] =
       std::exchange(last_ends_[run.stream % last_ends_.size()], {run.stream, end_ns});
   if (stream == run.stream && run.start_ns < last_ns && last_ns < end_ns)
     run.overlap_ns = last_ns - run.start_ns;
+  run.idle_since_ns = std::exchange(last_end_ns_, std::max(last_end_ns_, end_ns));
   return run;
 }
 
@@ -86,6 +87,9 @@ void TimingJoin::take_in_calls() {
 
 bool TimingJoin::match(const KernelRun& run) {
   if (const auto call = with_parts_.find(run.correlation); call != with_parts_.end()) {
+    // Tracing makes a graph's launch call a microsecond longer for each node, and the GPU may wait for that.
+    if (!call->second.replay)
+      recorder_.add_stall_ns(call->second.launch.ns_in_call(run.idle_since_ns, run.start_ns));
     on_part_(call->second, run);
     return true;
   }
@@ -100,7 +104,7 @@ void TimingJoin::add(std::span<const KernelRun> runs) {
   const std::lock_guard lock(mutex_);
   take_in_calls();
   for (const KernelRun& reported : runs) {
-    const KernelRun run = with_overlap(reported);
+    const KernelRun run = with_neighbours(reported);
     if (run.symbol == nullptr || match(run)) continue;
     early_.push_back({run, run.symbol});
     // A sampled replay's runs all come before its call returns, and a graph can have any number.

@@ -50,7 +50,7 @@ class TimingJoin {
     std::string symbol;
   };
 
-  KernelRun with_overlap(KernelRun run);
+  KernelRun with_neighbours(KernelRun run);
   void take_in_calls();
   bool match(const KernelRun& run);
   void hand_over(PendingLaunch& pending);
@@ -66,6 +66,7 @@ class TimingJoin {
   std::map<uint32_t, PendingLaunch> kernels_;
   std::map<uint32_t, PendingLaunch> with_parts_;  // these only age out: no run says it is a graph's last
   std::deque<Early> early_;
+  uint64_t last_end_ns_ = 0;
   std::array<std::pair<uint32_t, uint64_t>, 256> last_ends_{};  // of streams, each in the place of its id
 };
 

@@ -93,7 +93,7 @@ void TraceProbe::end(LaunchCall& call, bool launched) {
 void TraceProbe::expect(LaunchCall& call, std::shared_ptr<const SampledReplay> samples) {
   if (pipeline_.phase == Phase::Delayed && !call.admitted) return;
   const bool has_parts = call.kind != CallKind::Launch;
-  if (!has_parts) call.launch.host_ns = call.host_ns;
+  call.launch.host_ns = call.host_ns;
   if (call.launch.untimed == why::between_windows) {
     if (call.choice.selected) pipeline_.recorder.submit(std::move(call.launch));
     return;

@@ -14,8 +14,7 @@ class TraceProbe final : public Probe {
 
   Reason begin(LaunchCall& call) override;
   void end(LaunchCall& call, bool launched) override;
-  // In place of begin(), where the launch falls between two windows. False, with nothing begun, if it does
-  // not.
+  // In place of begin(), for a launch between two windows. For any other: false, with nothing begun.
   bool begin_quiet();
   // For a launch that another probe has had, and that was traced all the same.
   void expect(LaunchCall& call, std::shared_ptr<const SampledReplay> samples = nullptr);

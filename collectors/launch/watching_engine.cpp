@@ -310,7 +310,8 @@ void WatchingEngine::leave_launch(bool launched) {
   } else if (call.function.context != nullptr) {
     if (call.function.kernel != nullptr && (call.admitted || !is_absent()))
       call.launch.id = pipeline_.recorder.next_launch_id();
-    if (call.choice.series != nullptr) ++call.choice.series->count->watched;
+    if (const Series* series = call.choice.series)
+      call.launch.place = series->count->watched++ + series->count->quiet.load(std::memory_order_relaxed);
     call.function.context->note_risk(call.arguments.stream, call.wait_risk);
     if (call.admitted || pipeline_.phase <= Phase::Recording)
       call.function.context->note_work(call.arguments.stream);
@@ -343,6 +344,7 @@ std::optional<Launch> WatchingEngine::choose_part(const Launch& common, bool adm
   part.shape = shape;
   part.stack = stack;
   part.nodes = nullptr;
+  part.host_ns.reset();
   part.own_series = choice.own_series;
   part.series = choice.series;
   part.sampled = choice.sampled;

@@ -52,7 +52,8 @@ Uncertainty::Evidence evidence_in(const Tally& tally, double blind) {
   if (agree && tally.measured >= kFewestAgreeing && timing.covered() + tally.measured >= tally.launches &&
       timing.min_ns >= kShortestTellingNs) {
     const double missed =
-        timing.estimated != 0 ? kMissedByTiming / std::fmax(static_cast<double>(timing.windows), 1) : 0;
+        std::fmin(kMissedByTiming / std::fmax(static_cast<double>(timing.windows), 1),
+                  static_cast<double>(timing.estimated) / static_cast<double>(timing.covered()));
     evidence.most_off = (std::fmax(mean / timing.min_ns - 1, 0) + missed * (evidence.worst_factor - 1)) *
                         tally.moved_bytes.others_sum;
   }

@@ -54,6 +54,7 @@ struct Launch {
   Reason unmeasured = why::none;    // why a sampled launch has no inputs
   Reason untimed = why::not_timed;  // null where duration_ns holds
   uint32_t window = 0;              // in which it was timed, where timing runs in windows
+  uint64_t place = 0;               // the launches of its series before it
   uint64_t start_ns = 0;
   uint64_t duration_ns = 0;
   uint64_t waited_ns = 0;  // for the kernel before it, after its own start. Not part of duration_ns.
@@ -65,6 +66,11 @@ struct Launch {
   std::vector<ChildGrids> children;
 
   bool measured() const { return sampled && unmeasured == why::none; }
+  // How much of this span lies within its launch call.
+  uint64_t ns_in_call(uint64_t from_ns, uint64_t until_ns) const {
+    until_ns = std::min(until_ns, start_ns + host_ns.value_or(0));
+    return until_ns - std::min(std::max(from_ns, start_ns), until_ns);
+  }
 };
 
 // A time for which we held a launch call up, while a kernel may have been waiting for the host. Since the

@@ -116,10 +116,13 @@ void KernelTally::set_launches(const std::map<std::optional<SeriesKey>, uint64_t
 void KernelTally::visit_grown_shapes(RecordVisitor& visitor, const KernelName& name) {
   for (auto& [key, observed] : series_) {
     const Tally& recorded = observed.recorded;
-    if (observed.launches == recorded.launches) continue;
+    if (observed.launches == recorded.launches &&
+        observed.timing.estimated_ns == recorded.timing.estimated_ns)
+      continue;
     ShapeRecord record{name.mangled, name.twin, key.shape, recorded.launches, recorded.timing, key.device};
     record.timing.untimed = recorded.untimed;
     observed.launches = record.launches;
+    observed.timing.estimated_ns = record.timing.estimated_ns;
     visitor.on_shape(record);
   }
 }

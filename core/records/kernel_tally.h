@@ -39,7 +39,7 @@ class KernelTally {
   void set_totals(const KernelRecord& record, MetricBook& book);
   // Later counts than the totals have. Without a key, those of the rest.
   void set_launches(const std::map<std::optional<SeriesKey>, uint64_t>& launches);
-  // Shows the totals of the series that have gained launch records since the last time.
+  // Shows the totals of the series that have gained launches or time since the last time.
   void visit_grown_shapes(RecordVisitor& visitor, const KernelName& name);
   size_t shapes() const { return series_.size(); }
 

@@ -92,7 +92,7 @@ void Recorder::write(std::vector<Event>& events, const DroppedLaunches& dropped,
     std::visit([&](auto& each) { writer_.add(each); }, event);
     if (writer_.unwritten_bytes() >= kWriteAtBytes) writer_.write();
   }
-  writer_.totals().add_quiet_launches();
+  writer_.totals().follow_gaps();
   for (const auto& [series, launches] : dropped)
     writer_.totals().add_dropped(series.first, series.second, launches);
   if (lost_runs_ != 0) writer_.totals().note_lost_runs();
@@ -101,11 +101,11 @@ void Recorder::write(std::vector<Event>& events, const DroppedLaunches& dropped,
     writer_.add_totals(ranges_.kept());
     totals_due_ns_ = now + totals_interval_ns(now - started_ns);
   }
-  if (demand == Demand::End)
+  if (const uint64_t measuring_ns = measuring_ns_ + stall_ns_; demand == Demand::End)
     writer_.add_end({launches_,
                      dropped_ + lost_runs_,
                      {static_cast<double>((stopped_ns != 0 ? stopped_ns : now) - started_ns)},
-                     measuring_ns_ != 0 ? std::optional(measuring_ns_.load()) : std::nullopt,
+                     measuring_ns != 0 ? std::optional(measuring_ns) : std::nullopt,
                      Cost{set_up_ns_, sampling_ns_, watching_ns_}});
   writer_.write();
   if (demand == Demand::End) writer_.close();

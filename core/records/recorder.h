@@ -37,6 +37,8 @@ class Recorder {
   // Those that were lost before they reached us.
   void count_dropped(uint64_t records) { lost_runs_ += records; }
   void set_measuring_ns(uint64_t ns) { measuring_ns_ = ns; }
+  // More of that, as it becomes known.
+  void add_stall_ns(uint64_t ns) { stall_ns_ += ns; }
   void set_cost(uint64_t set_up_ns, uint64_t sampling_ns) {
     set_up_ns_ = set_up_ns;
     sampling_ns_ = sampling_ns;
@@ -68,7 +70,7 @@ class Recorder {
   std::atomic<uint64_t> launches_ = 0;
   std::atomic<uint64_t> watching_ns_ = 0;
   std::atomic<uint64_t> dropped_ = 0, lost_runs_ = 0;
-  std::atomic<uint64_t> measuring_ns_ = 0, set_up_ns_ = 0, sampling_ns_ = 0;
+  std::atomic<uint64_t> measuring_ns_ = 0, stall_ns_ = 0, set_up_ns_ = 0, sampling_ns_ = 0;
   std::atomic<bool> unsettled_ = false;
 
   std::mutex mutex_;  // guards the next block

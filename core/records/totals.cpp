@@ -1,20 +1,12 @@
 #include "core/records/totals.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/selection/series.h"
 
 namespace warptally {
-namespace {
-
-Timing estimate_for(const Series& series, uint64_t launches) {
-  const double ns = series.behaviour.recent_ns();
-  return ns != 0 ? Timing{.estimated = launches, .estimated_ns = ns * static_cast<double>(launches)}
-                 : Timing{};
-}
-
-}  // namespace
 
 Totals::OfKernel& Totals::change(const Kernel* kernel) {
   auto& found = by_kernel_[kernel];
@@ -40,21 +32,23 @@ void Totals::add(const Launch& launch, const LaunchRecord& record) {
   add_launch(record, book_, tally);
   kernel.is_in_graph = kernel.is_in_graph || launch.graph;
   if (launch.series != nullptr) tally.timing.windows = launch.series->behaviour.windows();
-  Timing estimate;
-  if (launch.untimed == why::between_windows && launch.series != nullptr) {
-    estimate = estimate_for(*launch.series, 1);
-    tally.add_time(estimate);
-    if (launch.stack == nullptr) quiet_.try_emplace(launch.series, Quiet{&kernel, &tally});
-  }
   if (launch.host_ns) tally.host_ns.add(Value{static_cast<double>(*launch.host_ns)});
   if (launch.kernel->has(kLaunchesKernels)) add_children(launch);
+  Running<SiteRecord>* site = nullptr;
   if (launch.stack != nullptr) {
-    auto& [stack, site] = sites_[launch.stack->id];
-    stack = launch.stack;
-    ++site.record.launches;
-    site.record.timing.add(record.duration_ns);
-    site.record.timing.add(estimate);
-    site.changed = true;
+    site = &sites_.try_emplace(launch.stack->id, launch.stack, Running<SiteRecord>()).first->second.second;
+    ++site->record.launches;
+    site->record.timing.add(record.duration_ns);
+    site->changed = true;
+  }
+  const bool is_in_gap = launch.untimed == why::between_windows;
+  Timing estimate;  // for its ranges, which cannot be revised
+  if (launch.series != nullptr && !launch.graph && (is_in_gap || launch.window != 0)) {
+    Gaps& gaps = gaps_.try_emplace(launch.series, Gaps{&kernel, &tally, site}).first->second;
+    if (known(record.duration_ns)) gaps.times.add(launch.window, launch.place, record.duration_ns.number());
+    gaps.launches += is_in_gap ? 1 : 0;
+    if (const double ns = launch.series->behaviour.recent_ns(); is_in_gap && ns != 0)
+      estimate = {.estimated = 1, .estimated_ns = ns};
   }
   if (!launch.ranges) return;
   const auto& enclosing = launch.ranges->ranges;
@@ -69,14 +63,25 @@ void Totals::add(const Launch& launch, const LaunchRecord& record) {
   }
 }
 
-void Totals::add_quiet_launches() {
-  for (auto& [series, quiet] : quiet_) {
-    const uint64_t launches = series->count->quiet.load(std::memory_order_relaxed) - quiet.tallied;
-    if (launches == 0) continue;
-    quiet.tallied += launches;
-    quiet.kernel->changed = true;
-    quiet.tally->launches += launches;
-    quiet.tally->add_time(estimate_for(*series, launches));
+void Totals::follow_gaps() {
+  for (auto& [series, gaps] : gaps_) {
+    const uint64_t quiet = series->count->quiet, more = quiet - std::exchange(gaps.quiet, quiet);
+    gaps.launches += more;
+    gaps.tally->launches += more;
+    if (gaps.launches == 0) continue;
+    const double mean_ns = gaps.times.mean_ns(quiet + series->count->watched);
+    const uint64_t estimated = mean_ns != 0 ? gaps.launches : 0;
+    // Whole nanoseconds, so that revisions leave no rounding behind.
+    const Timing change{
+        .estimated = estimated - gaps.booked.estimated,
+        .estimated_ns = std::round(mean_ns * static_cast<double>(estimated)) - gaps.booked.estimated_ns};
+    if (more == 0 && change.estimated == 0 && change.estimated_ns == 0) continue;
+    gaps.booked.add(change);
+    gaps.tally->add_time(change);
+    gaps.kernel->changed = true;
+    if (gaps.site == nullptr) continue;
+    gaps.site->record.timing.add(change);
+    gaps.site->changed = true;
   }
 }
 

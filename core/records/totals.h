@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/records/events.h"
+#include "core/records/gap_times.h"
 #include "core/records/kernel_tally.h"
 #include "core/records/source_lines.h"
 
@@ -15,8 +16,8 @@ class Totals {
   void add(const DeviceRecord& device);
   // `record` is that of `launch`.
   void add(const Launch& launch, const LaunchRecord& record);
-  // Adds the launches that ran on a pass. Their series must have had one between windows that did not.
-  void add_quiet_launches();
+  // Adds the launches that ran on a pass, and estimates the time of all between windows anew.
+  void follow_gaps();
   // Launches for which there was no room in the recorder's queue.
   void add_dropped(const Kernel* kernel, const std::optional<SeriesKey>& key, uint64_t launches);
   // The trace has lost runs, which may have been of any graph's nodes.
@@ -44,15 +45,19 @@ class Totals {
     bool changed = false;
     bool is_in_graph = false;
   };
-  struct Quiet {
-    OfKernel* kernel;
-    Tally* tally;
-    uint64_t tallied = 0;
-  };
   template <class Record>
   struct Running {
     Record record;
     bool changed = false;
+  };
+  // A series' launches between timing windows.
+  struct Gaps {
+    OfKernel* kernel;
+    Tally* tally;
+    Running<SiteRecord>* site;  // or null
+    GapTimes times = {};
+    uint64_t launches = 0, quiet = 0;  // the second are among the first
+    Timing booked = {};
   };
   using Calls = std::map<std::string_view, Running<CallTotals>>;
 
@@ -65,7 +70,7 @@ class Totals {
   std::unordered_map<const Kernel*, OfKernel*> by_kernel_;
   std::unordered_map<const Range*, Running<RangeRecord>> ranges_;
   std::map<uint64_t, std::pair<const Stack*, Running<SiteRecord>>> sites_;
-  std::unordered_map<Series*, Quiet> quiet_;
+  std::unordered_map<const Series*, Gaps> gaps_;
   Calls copies_, calls_;
 };
 

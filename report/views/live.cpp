@@ -25,7 +25,9 @@ std::string idle_text(const Profile& profile) {
   double busy_ns = all.time_ns.total();
   for (const auto& [name, copy] : profile.copies) busy_ns += copy.timing.total_ns;
   const auto gpus = static_cast<double>(std::max<size_t>(process.devices.size(), 1));
-  const double idle = std::clamp(1 - busy_ns / gpus / process.end->wall_ns.number(), 0.0, 1.0);
+  const double own_ns =
+      process.end->wall_ns.number() - static_cast<double>(process.end->measuring_ns.value_or(0));
+  const double idle = 1 - busy_ns / gpus / std::max({own_ns, busy_ns / gpus, 1.0});
   return fmt::format("Process {}: {} launches in {}, GPU idle ~{:.0f}%.", process.run.pid, all.launches,
                      format_number(process.end->wall_ns.number(), Unit::Nanoseconds), 100 * idle);
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/metrics/catalogue.h"
 #include "report/views/figures.h"
 #include "report/views/findings.h"
@@ -12,6 +14,7 @@ namespace warptally::report {
 namespace {
 
 constexpr double kWidePoints = 20;
+constexpr double kMuchUnseen = 0.25;  // of the kernels' time
 
 class RowTable {
  public:
@@ -40,6 +43,7 @@ class RowTable {
         std::ranges::any_of(profile_.rows, [](const Row& row) { return row.tally.timing.timed == 0; })) {
       builder_.table.notes.emplace_back("Time% is the share among the kernels that have a time.");
     }
+    note_on_gaps();
     if (timed && std::ranges::any_of(profile_.processes, [](const auto& each) {
           return each.run.engine == "instrument" && !each.run.runs;
         }))
@@ -95,8 +99,22 @@ class RowTable {
     if (!builder_.any([&](const Row* row) { return !text(row).empty(); })) return;
     builder_.add({"", "(95%)", Unit::Percent}, text);
     add_once(builder_.table.notes,
-             "(95%): where the whole run's efficiency lies, if the samples leave much room. `--sample all` "
-             "leaves none.");
+             "(95%): where the whole run's efficiency lies, if the samples leave much room. A longer run or "
+             "a higher `--overhead` leaves less, and `--sample all` none.");
+  }
+
+  // Any one row could hold all of that time, so it is stated once.
+  void note_on_gaps() {
+    double unseen_ns = 0;
+    for (const Row* row : rows_) {
+      const TimeDoubt& doubt = row->tally.time_doubt;
+      if (doubt.has_gaps) unseen_ns = std::fmax(unseen_ns, doubt.idle_ns);
+    }
+    if (!std::isfinite(unseen_ns) || unseen_ns <= kMuchUnseen * sum_of_rows(profile_).time_ns.total()) return;
+    builder_.table.notes.push_back(fmt::format(
+        "Time: launches were timed in windows, so rare slow ones may add up to {}, in which the GPU "
+        "seemed idle. `-m none` times every launch.",
+        format_number(unseen_ns, Unit::Nanoseconds)));
   }
 
   void add_intervals() {

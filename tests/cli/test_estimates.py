@@ -122,7 +122,9 @@ def test_a_time_from_windows_may_be_as_long_as_the_run_leaves_room_for(file):
     (row,) = rows(in_windows(file, 80e6))
     assert 0.99e8 < row["total_ns_low"] <= row["estimated_total_ns"] == 1e8 < row["total_ns_high"] == 2e9
     assert "-m none" in warptally("check", file, "--max", "mean_ns=2000").stdout
+    assert "rare slow ones may add up to 1.90 s" in warptally("report", file).stdout
     (row,) = rows(write(file, timed("k", 700), timed("k", 900)))
+    assert "rare slow" not in warptally("report", file).stdout
     assert (row["total_ns_low"], row["total_ns_high"]) == (1600, 1600)
 
 

@@ -38,6 +38,16 @@ def test_windows_give_the_times_of_a_busy_gpu_and_lose_no_launch_in_flight(note)
         assert kernel["timed"] + kernel["estimated"] + kernel["measured"] == kernel["launches"]
 
 
+def test_the_interval_of_a_time_holds_rare_slow_launches(note):
+    def row(options):
+        (only,) = times_of("rarely-slow", scenarios("launches", "rarely_slow"), options)[1].values()
+        return only
+
+    true_ns, windowed = row("-m none")["total_ns"], row("")
+    note(f"{true_ns:.3g} ns, within {windowed['total_ns_low']:.3g} to {windowed['total_ns_high']:.3g}")
+    assert windowed["total_ns_low"] <= true_ns <= windowed["total_ns_high"]
+
+
 @needs("torch")
 def test_windows_give_the_times_of_a_training_run(note):
     assert_estimates_hold("windows-torch", script("with_pytorch.py", "long_training"), note)

@@ -364,6 +364,12 @@ def test_top_shows_times_then_bounds_and_efficiencies(serve):
     server.stop()
 
 
+def test_the_cost_of_tracing_a_graph_is_not_the_gpus_idle_time(counters):
+    graph = "capture stream=s; launch node stream=s times=1000 ns=1000; instantiate g stream=s"
+    records = counters.profile(f"{graph}; {'replay g; sync; ' * 5}", metrics="none").records
+    assert records[-1]["measuring_ns"] >= 5 * 1000 * 1100
+
+
 def test_top_redraws_a_terminal_and_q_quits(serve):
     server = serve()
     ours, theirs = pty.openpty()

@@ -57,6 +57,19 @@ def test_a_kernel_that_slows_down_is_not_judged_by_the_start(counters):
     assert row["estimated_total_ns"] == pytest.approx(1000 * (FIRST + 100) + 9000 * 4600, rel=0.02)
 
 
+@pytest.mark.parametrize("sites", [False, True])
+def test_a_windows_times_count_from_where_it_was_though_they_come_later(counters, sites):
+    slow = "launch b times=2; launch a times=20000 ns=9000; sync"
+    records = counters.profile(f"{PAST_THE_FIRST}; {slow}", overhead=0, sites=int(sites)).records
+    kernel = records.kernels["a"]
+    assert kernel["estimated"] > 19000
+    # The hundred fast launches before the window are taken for halfway between.
+    assert kernel["estimated_ns"] == pytest.approx(9000 * kernel["estimated"], abs=100 * 9000)
+    if sites:
+        last = {site["id"]: site for site in records.of("site") if site["mangled"] == kernel["mangled"]}
+        assert sum(site.get("estimated_ns", 0) for site in last.values()) == kernel["estimated_ns"]
+
+
 def test_a_shape_between_the_windows_has_no_time_of_its_own(counters):
     counters.profile(f"{PAST_THE_FIRST}; sleep 600; launch a grid=2 times=50 ns=1000", overhead=0)
     folder = counters.folder

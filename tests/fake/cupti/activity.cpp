@@ -89,6 +89,13 @@ struct Tracer : Observer {
     });
   }
 
+  void on_replaying(const GraphExec& graph) override {
+    constexpr std::chrono::nanoseconds kForEachNode{1100};
+    if (!kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) return;
+    const auto until = std::chrono::steady_clock::now() + kForEachNode * graph.tasks.size();
+    while (std::chrono::steady_clock::now() < until) continue;  // a sleep would take far longer
+  }
+
   void on_submitting(Task& task, const Stream& stream) override {
     if (task.upload) return;
     if (task.kind == Task::kKernel) {

@@ -34,6 +34,7 @@ void run(CUgraphExec handle, CUstream stream_handle, bool upload) {
   const auto executable = executable_at(handle);
   const auto stream = stream_of(stream_handle);
   require_healthy(*stream->context);
+  if (!upload) notify(&Observer::on_replaying, *executable);
   for (Task task : executable->tasks) {
     const Module* module = task.function ? task.function->module.get() : nullptr;
     if (module != nullptr && module->patched && !executable->patched_at_instantiation.contains(module)) {

@@ -28,6 +28,7 @@ struct Observer {
   virtual void on_change(Change, const Context&, const Module*) {}
   // The module is told of again, since its cubin has gained this function.
   virtual void on_new_code(const Function&) {}
+  virtual void on_replaying(const GraphExec&) {}
   virtual void on_submitting(Task&, const Stream&) {}
 };
 

@@ -53,6 +53,16 @@ SCENARIO(past_the_first_window) {
   }
 }
 
+__global__ void dawdle(long long cycles) {
+  for (const long long began = clock64(); clock64() - began < cycles;) continue;
+}
+
+// Three launches of 150,000 take most of the time.
+SCENARIO(rarely_slow) {
+  for (int launch = 1; launch <= 150000; ++launch) dawdle<<<1, 1>>>(launch % 45000 == 0 ? 300'000'000 : 0);
+  finish_kernels();
+}
+
 // A new kernel comes after threads have launched at once for long.
 SCENARIO(busy_threads) {
   const Gathers gathers;

@@ -57,7 +57,10 @@ struct Joining : testing::Test, RecordVisitor {
     const Value& time = launch.duration_ns;
     EXPECT_TRUE(durations.emplace(launch.id, known(time) ? time.number() : kUntimed).second);
   }
-  void on_end(const EndRecord& end) override { dropped = end.dropped; }
+  void on_end(const EndRecord& end) override {
+    dropped = end.dropped;
+    measuring_ns = end.measuring_ns;
+  }
 
   cli::ScratchFolder folder{testing::TempDir()};
   std::filesystem::path path = folder.path() / "run.jsonl";
@@ -67,6 +70,7 @@ struct Joining : testing::Test, RecordVisitor {
                   [this](const PendingLaunch&, const KernelRun& run) { parts.emplace_back(run.symbol); }};
   Durations durations;
   uint64_t dropped = 0;
+  std::optional<uint64_t> measuring_ns;
 };
 
 TEST_F(Joining, EachLaunchGetsItsOwnTimeInAnyOrderOfArrivalAndAcrossTheWrap) {
@@ -112,6 +116,21 @@ TEST_F(Joining, AGraphOfAnySizeCanBeReportedBeforeItsCall) {
   call(7, true, true);
   EXPECT_TRUE(join.settled());
   EXPECT_EQ(parts.size(), kNodes);
+}
+
+TEST_F(Joining, TheGpusWaitDuringAGraphsLaunchCallIsOurs) {
+  const auto replay = [&](uint32_t id, uint64_t called_ns, uint64_t first_node_ns) {
+    join.expect({id, true, true, {.graph = true, .start_ns = called_ns, .host_ns = 300}});
+    for (const uint64_t start_ns : {first_node_ns, first_node_ns + 510}) {
+      const KernelRun run{.correlation = id, .start_ns = start_ns, .duration_ns = 500, .symbol = "k"};
+      join.add({&run, 1});
+    }
+  };
+  replay(1, 1000, 1320);  // the GPU is idle throughout the call, and busy until 2330
+  replay(2, 2230, 2540);  // for 200 of it
+  replay(3, 2600, 3600);  // not at all
+  recorded();
+  EXPECT_EQ(measuring_ns, 500);
 }
 
 TEST_F(Joining, TooManyWaitingLetTheOldestGoUntimedThoughItsIdIsTheLargest) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/records/gap_times.h"
 #include "core/records/kernel_tally.h"
 #include "core/selection/selector.h"
 #include "tests/unit/core/parsed_settings.h"
@@ -25,11 +26,16 @@ class SimulatedRun {
     double idle_ns = 0;  // before it
     bool whole_words = true;
   };
+  struct OfShape {
+    ShapeRecord totals;
+    GapTimes gap_times = {};
+    uint64_t in_gaps = 0;
+  };
   struct OfKernel {
     Traffic truth;
     double true_ns = 0;
     KernelTally tally;
-    std::map<Shape, ShapeRecord> shapes;
+    std::map<Shape, OfShape> shapes;
   };
 
   explicit SimulatedRun(std::initializer_list<OptionValues::value_type> options = {}, bool timed = true)
@@ -44,8 +50,8 @@ class SimulatedRun {
     kernel.truth.requested += traffic.requested;
     kernel.truth.moved += traffic.moved;
     kernel.true_ns += work.ns;
-    ShapeRecord& totals = kernel.shapes.try_emplace(shape, ShapeRecord{.shape = shape}).first->second;
-    ++totals.launches;
+    OfShape& of_shape = kernel.shapes.try_emplace(shape, OfShape{{.shape = shape}}).first->second;
+    ++of_shape.totals.launches;
     native_ns += work.idle_ns + work.ns;
     now_ns += work.idle_ns;
 
@@ -55,7 +61,7 @@ class SimulatedRun {
     if (choice.sampled && !is_measured) selector.sampler.skip(choice);
     if (since_unload_) ++*since_unload_;
     is_measured ? measure(choice, work, traffic, kernel.tally.recorded({shape}, true))
-                : trace(*choice.series, work.ns, totals.timing);
+                : trace(*choice.series, work.ns, of_shape);
     now_ns += work.ns;
     if (selector.ledger.is_limited() && selector.lease.is_over()) {
       selector.lease.end();
@@ -66,7 +72,13 @@ class SimulatedRun {
 
   Tally total(const std::string& name = "k") {
     OfKernel& kernel = kernels.at(name);
-    for (const auto& [shape, totals] : kernel.shapes) kernel.tally.set_totals(totals, true);
+    for (auto& [shape, of_shape] : kernel.shapes) {
+      auto& [totals, gap_times, in_gaps] = of_shape;
+      const double mean_ns = gap_times.mean_ns(totals.launches);
+      totals.timing.estimated = mean_ns != 0 ? in_gaps : 0;
+      totals.timing.estimated_ns = mean_ns * static_cast<double>(in_gaps);
+      kernel.tally.set_totals(totals, true);
+    }
     return kernel.tally.total(book);
   }
   double true_efficiency(const std::string& name = "k") const {
@@ -116,7 +128,7 @@ class SimulatedRun {
                book, tally);
   }
 
-  void trace(Series& series, double ns, Timing& timing) {
+  void trace(Series& series, double ns, OfShape& of_shape) {
     selector.lease.note_launches(1, false);
     if (!timed_) return;
     const uint64_t now = selector.ledger.now();
@@ -125,15 +137,15 @@ class SimulatedRun {
     if (turn == TimingWindows::Turn::Open) windows_.open(need, now);
     if (turn == TimingWindows::Turn::Close) windows_.close(now);
     if (windows_.current() == 0) {
-      if (const double likely = series.behaviour.recent_ns(); likely != 0)
-        timing.add({.estimated = 1, .estimated_ns = likely});
+      ++of_shape.in_gaps;
       return;
     }
     ++traced;
     series.note_traced();
     series.behaviour.add_time(windows_.current(), ns);
-    timing.windows = series.behaviour.windows();
-    timing.add(Value{ns});
+    of_shape.gap_times.add(windows_.current(), of_shape.totals.launches - 1, ns);
+    of_shape.totals.timing.windows = series.behaviour.windows();
+    of_shape.totals.timing.add(Value{ns});
   }
 
   const bool timed_;

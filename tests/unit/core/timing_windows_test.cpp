@@ -142,6 +142,19 @@ TEST(TimingWindows, GiveEachKernelsTimeWithinFivePercent) {
   }
 }
 
+TEST(GapTimes, GiveEachGapTheMeanOfTheWindowsAroundIt) {
+  GapTimes times;
+  EXPECT_EQ(times.mean_ns(5), 0);
+  times.add(1, 0, 10);
+  EXPECT_EQ(times.mean_ns(1), 10);
+  times.add(2, 101, 20);
+  times.add(2, 102, 40);
+  EXPECT_EQ(times.mean_ns(103), 20);
+  times.add(3, 403, 50);
+  times.add(2, 102, 9000);  // too late
+  EXPECT_EQ(times.mean_ns(1004), (100 * 20 + 300 * 40 + 600 * 50) / 1000);
+}
+
 TEST(Lease, EndsSoonerWhereThreadsLaunchAtOnceAndAtLastByTheClock) {
   uint64_t now = 1;
   Ledger ledger(2, [&] { return now; });

@@ -6,7 +6,9 @@
 #include <set>
 #include <sstream>
 
+#include "cli/process/scratch_folder.h"
 #include "report/formats/units.h"
+#include "report/views/live.h"
 #include "report/views/short_names.h"
 #include "report/views/summary.h"
 
@@ -74,14 +76,25 @@ TEST(Summary, puts_the_worst_kernel_first_and_says_what_it_left_out) {
             "Time%      Time  Calls  Load%    (95%)    Wasted  Kernel\n"
             "~90.9  ~10.0 us     10  ~25.0  (3..77)  ~24.0 kB  worst\n"
             "~ scaled from the sampled launches to all of them.\n"
-            "(95%): where the whole run's efficiency lies, if the samples leave much room.\n"
-            "  `--sample all` leaves none.\n"
+            "(95%): where the whole run's efficiency lies, if the samples leave much room. A\n"
+            "  longer run or a higher `--overhead` leaves less, and `--sample all` none.\n"
             "1 of 2 rows. The others have 25.0% of the wasted bytes.\n"
             "  `warptally report --top 0` lists all.\n"
             "Wasted bytes need not cost time. `warptally explain` finds what does, and what a\n"
             "  fix would save.\n"
             "Any times that the program itself prints include warptally's measuring. For\n"
             "  those, run it alone.\n");
+}
+
+TEST(LiveView, leaves_our_own_time_out_of_the_idle_share) {
+  const cli::ScratchFolder folder(testing::TempDir());
+  const auto file = folder.path() / "window.jsonl";
+  std::ofstream(file) << R"({"type":"run","schema":1,"pid":7})" << '\n'
+                      << R"({"type":"kernel","kernel":"k","launches":2,"timed":2,"total_ns":600})" << '\n'
+                      << R"({"type":"end","launches":2,"wall_ns":1000,"measuring_ns":200})" << '\n';
+  LiveView view;
+  view.add_times({file});
+  EXPECT_EQ(view.idle(), Texts{"Process 7: 2 launches in 1.00 us, GPU idle ~25%."});
 }
 
 TEST(Summary, shows_time_tables_for_timing_alone_or_with_api_calls) {
