@@ -59,7 +59,7 @@ def check_warptally(row: Row, case: Case, file: Path, bytes_in_time: int) -> Evi
     if case.measures == "warm-up":
         _require(max(measured) < row.warm_up, f"launch {max(measured)} was measured")
     if case.options in ("", "-m none"):
-        totals = {record["mangled"]: record for record in records if record["type"] == "kernel"}
+        totals = {(each["mangled"], each.get("twin")): each for each in records if each["type"] == "kernel"}
         covered = sum(
             kernel["timed"] + kernel.get("estimated", 0) + kernel["measured"] for kernel in totals.values()
         )
