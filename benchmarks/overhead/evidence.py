@@ -2,8 +2,10 @@
 
 import csv
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from rows import KERNELS_EACH, MODULES, Case, Row
 
@@ -37,6 +39,24 @@ def check_ncu(row: Row, case: Case, log: Path) -> Evidence:
     return Evidence(measured)
 
 
+def _covered_launches(records: list[dict[str, Any]]) -> int:
+    """A shape that ran only between timing windows counts where its kernel has a time to lend it."""
+    kernels = {(each["mangled"], each.get("twin")): each for each in records if each["type"] == "kernel"}
+    shapes = {
+        (each["mangled"], each.get("twin"), *each["grid"], *each["block"]): each
+        for each in records
+        if each["type"] == "shape"
+    }
+    borrowing = Counter[tuple[str, int | None]]()
+    for key, shape in shapes.items():
+        if shape.get("missing", {}).get("total_ns") == "between_windows" and kernels[key[:2]]["timed"]:
+            borrowing[key[:2]] += shape["launches"]
+    return sum(
+        min(each["timed"] + each.get("estimated", 0) + each["measured"] + borrowing[key], each["launches"])
+        for key, each in kernels.items()
+    )
+
+
 def check_warptally(row: Row, case: Case, file: Path, bytes_in_time: int) -> Evidence:
     """Only the launch records that were in the file when the workload's clock stopped count."""
     content = file.read_bytes()
@@ -59,10 +79,7 @@ def check_warptally(row: Row, case: Case, file: Path, bytes_in_time: int) -> Evi
     if case.measures == "warm-up":
         _require(max(measured) < row.warm_up, f"launch {max(measured)} was measured")
     if case.options in ("", "-m none"):
-        totals = {(each["mangled"], each.get("twin")): each for each in records if each["type"] == "kernel"}
-        covered = sum(
-            kernel["timed"] + kernel.get("estimated", 0) + kernel["measured"] for kernel in totals.values()
-        )
+        covered = _covered_launches(records)
         _require(
             covered >= 0.99 * end["launches"],
             f"{covered} of {end['launches']} were timed, estimated or measured",
