@@ -10,7 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
-WITH_LINES = {"uncoalesced", "bank_conflicts", "local_memory", "atomic_contention"}
+WITH_LINES = {
+    "uncoalesced",
+    "bank_conflicts",
+    "local_memory",
+    "atomic_contention",
+    "divergence",
+    "double_precision",
+}
 MOST_FOR_HARMLESS = 0.15
 
 
@@ -95,7 +102,7 @@ def main() -> int:
     if not arguments.no_ncu:
         theirs = seconds_of("ncu", "--clock-control", "none", "--set", "full", pairs, "before")
         print(f"ncu --set full {theirs:.1f} s, which is {theirs / ours:.1f} times as long")
-        met &= ours <= theirs / 4
+        met &= ours <= theirs / 5
     return int(not met)
 
 

@@ -30,7 +30,8 @@ std::optional<Notice> reason_to_instrument(const Settings& settings, bool may_fa
 }  // namespace
 
 bool can_start_late(const Settings& settings) {
-  return facts_of(settings.engine).comes_and_goes && !reason_to_instrument(settings, false);
+  return facts_of(settings.engine).comes_and_goes && !settings.lines &&
+         !reason_to_instrument(settings, false);
 }
 
 StartedEngine start_engine(const Pipeline& pipeline, bool may_fall_back) {

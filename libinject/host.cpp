@@ -13,7 +13,6 @@ Host& Host::get() {
     std::vector<std::string> found;
     OptionValues values = options_from_environment(environ, found);
     Settings parsed = Settings::parse(values, found);
-    if (const char* ns = std::getenv(kHotLinesVariable)) parsed.hot_lines_ns = parse_count(ns);
     auto* made = new Host{std::move(values), std::move(found), std::move(parsed)};
     const auto unlock = [] { get().ranges.fork_lock().unlock(); };
     pthread_atfork([] { get().ranges.fork_lock().lock(); }, unlock, unlock);

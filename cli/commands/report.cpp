@@ -47,8 +47,9 @@ std::vector<report::Table> tables_of(const report::Profile& profile, const Sweep
   if (arguments.time)
     return data ? std::vector{report::time_data(profile, top)} : report::time_tables(profile, top);
   if (profile.grouping.by("line")) {
-    const auto lines = report::ranked_lines(profile, top);
-    if (lines.empty()) warn("the records have no source lines. Run with --lines.");
+    const auto lines = report::timed_lines(profile, top);
+    if (lines.empty())
+      warn("the records have no source lines. Run with --lines, or use `warptally explain`.");
     return {report::line_table(profile, lines), report::other_line_table(profile, top)};
   }
   if (!data && profile.is_explained() && arguments.sort.empty() && !arguments.reverse &&

@@ -12,14 +12,24 @@ struct Arguments {
   CollectionFlags collection;
   std::vector<std::string> program;
   std::string top = std::to_string(report::kFindingRows);
-  bool once = false;
+  bool once = false, rerun = false;
 };
+
+bool may_be_harmed(const RunResult& result) try {
+  const auto profile = report::load_profile(result.files, {}, {}, report::OnDamage::Skip);
+  return std::ranges::count(profile.notices, why::repeat_failed, &Notice::code) != 0;
+} catch (const UsageError&) {
+  return false;  // the summary has said why there are no records
+}
 
 int explain(const Arguments& arguments) try {
   const size_t top = count_flag("--top", arguments.top);
-  const RunResult result = run_explained({arguments.program, arguments.collection.values()}, arguments.once);
+  if (arguments.once && arguments.rerun)
+    throw UsageError("--once and --rerun are opposites. Drop one of them.");
+  const RunResult result = run_explained({arguments.program, arguments.collection.values()}, arguments.rerun);
   summarise(result, top);
-  return exit_like(result);
+  const int status = exit_like(result);
+  return status == 0 && may_be_harmed(result) ? 1 : status;
 } catch (const StartError& error) {
   warn(error.what());
   return error.status;
@@ -33,13 +43,15 @@ Command make_command() {
       .examples =
           "  warptally explain -- ./app\n"
           "  warptally explain -o slow.jsonl --nvtx-include step -- python train.py\n"
-          "  warptally explain --once -- ./writes_its_results",
-      .flags = {{"--once", &arguments->once, "", "Never run the program a second time"},
+          "  warptally explain --rerun -- ./replays_a_graph",
+      .flags = {{"--rerun", &arguments->rerun, "",
+                 "Run the program again, for the lines that one run cannot give"},
+                {"--once", &arguments->once, "", "Never do that (the default)"},
                 {"--top", &arguments->top, "N", "Kernels in the answer; 0 shows all (default: 10)"}},
       .program = &arguments->program,
       .run = [arguments] { return explain(*arguments); }};
-  arguments->collection.add_to(
-      command, {"metrics", "define", "metrics-file", "lines", "replay", "replay-limit", "api", "dormant"});
+  arguments->collection.add_to(command, {"metrics", "define", "metrics-file", "lines", "api", "dormant"},
+                               {{"overhead", {kExplainOverhead}}});
   return command;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/explain/runs.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/explain/progress.h"
@@ -17,14 +18,14 @@ constexpr double kPatchedSlowdown = 40;
 
 enum class Method { Counters, TimesAlone, Instrument };
 
-Method choose_method(const Settings& settings, bool once) try {
+Method choose_method(const Settings& settings, bool reruns) try {
   if (settings.engine != EngineKind::Auto)
     return facts_of(settings.engine).reads_counters ? Method::Counters : Method::Instrument;
   cupti::load_library(settings.cupti_library);
   const auto obstacle = cupti::obstacle_to_counters(settings);
   if (!obstacle) return Method::Counters;
   warn("Using the instrumenting engine. " + obstacle->message);
-  return once ? Method::Instrument : Method::TimesAlone;
+  return reruns ? Method::TimesAlone : Method::Instrument;
 } catch (const VendorError&) {
   return Method::Counters;  // the program may bring its own CUPTI
 }
@@ -35,19 +36,15 @@ ProfiledRun with_method(ProfiledRun run, Method method) {
   run.options["metrics"] = {method == Method::Counters     ? "bounds"
                             : method == Method::TimesAlone ? "none"
                                                            : "efficiency"};
-  if (method == Method::Instrument) run.options["lines"] = {"1"};
+  if (method != Method::TimesAlone) run.options["lines"] = {"1"};
   return run;
 }
 
 // Counts of launches would mean others under the new filter.
 ProfiledRun study_run(const ProfiledRun& first, const Settings& settings, const StudyPlan& plan,
                       const std::filesystem::path& folder) {
-  ProfiledRun run = with_method(first, plan.hot_lines_ns ? Method::TimesAlone : Method::Instrument);
-  if (plan.hot_lines_ns) {
-    run.variables[kHotLinesVariable] = std::to_string(*plan.hot_lines_ns);
-    run.options["sample"] = {"first:1"};
-  }
-  for (const char* name : {"kernel", "exclude", "never-waits", "launch-skip", "launch-count"})
+  ProfiledRun run = with_method(first, Method::Instrument);
+  for (const char* name : {"kernel", "exclude", "never-waits", "launch-skip", "launch-count", "replay"})
     run.options.erase(name);
   for (const auto& symbol : plan.symbols) {
     run.options["kernel"].push_back("exact:" + symbol);
@@ -57,6 +54,7 @@ ProfiledRun study_run(const ProfiledRun& first, const Settings& settings, const 
   run.options["kernel-name-base"] = {"mangled"};
   run.options["output"] = {literal_output_pattern(folder / "") + "%h.%p"};
   run.log = folder / "output.log";
+  run.unattended = isatty(STDIN_FILENO) != 0;  // nobody would see it wait for the terminal
   return run;
 }
 
@@ -70,39 +68,50 @@ void study(const ProfiledRun& run, const Settings& settings, const RunResult& fi
   const Progress progress(
       "run 2 of 2",
       fmt::format("the program runs again, with its output hidden, for the source lines of {} {}. That "
-                  "takes about {}. --once forbids it.",
+                  "takes about {}.",
                   plan.symbols.size(), plan.symbols.size() == 1 ? "kernel" : "kernels",
                   report::format_number(expected_ns, report::Unit::Nanoseconds)));
   const RunResult second = run_profiled(study_run(run, settings, plan, scratch.path()));
-  if (second.exit_code != first.exit_code || second.signal != 0 || second.files.empty())
+  if (second.exit_code != 0 || second.signal != 0 || second.files.empty())
     warn(fmt::format("the second run ended with {}{}, so lines may be missing.", second.ending(),
                      second.files.empty() ? " and no records" : ""));
   add_studies(first.files, second.files);
-  if (!plan.hot_lines_ns || second.files.empty()) return;
-  for (const Notice& notice : report::load_profile(second.files, {}, {}, report::OnDamage::Skip).notices)
-    warn("in the second run: " + notice.message);
+}
+
+void require_input_again() {
+  struct stat input {};
+  if (fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode))) {
+    throw UsageError(
+        "--rerun cannot give the program's input again, since it comes from a pipe. Give it a file with <, "
+        "or "
+        "/dev/null if the program reads none.");
+  }
 }
 
 }  // namespace
 
-RunResult run_explained(ProfiledRun run, bool once) {
-  for (const char* name : {"metrics", "define", "metrics-file", "lines", "replay", "api"})
-    run.options.erase(name);
-  run.options.try_emplace("overhead", std::vector<std::string>{"50"});
+RunResult run_explained(ProfiledRun run, bool reruns) {
+  for (const char* name : {"metrics", "define", "metrics-file", "lines", "api"}) run.options.erase(name);
+  if (check_options(run.options).replay != Replay::None) run.options.erase("replay");
+  run.options.try_emplace("overhead", std::vector<std::string>{kExplainOverhead});
   const Settings settings = check_options(run.options);
-  const Method method = choose_method(settings, once);
+  if (reruns) require_input_again();
+  const Method method = choose_method(settings, reruns);
   if (run.program.empty()) return run_profiled(run);  // which refuses, before any word of progress
-  once = once || method == Method::Instrument;
+  reruns = reruns && method != Method::Instrument;
   const off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
   RunResult first = [&] {
-    const Progress progress(once ? "one run" : "run 1 of 2", method == Method::Instrument
-                                                                 ? "times and source lines"
-                                                             : method == Method::Counters ? "times and bounds"
-                                                                                          : "times");
+    const Progress progress(reruns ? "run 1 of 2" : "one run",
+                            method == Method::Instrument ? "times and source lines"
+                            : method == Method::Counters ? "times, bounds and source lines"
+                                                         : "times");
     return run_profiled(with_method(run, method));
   }();
   try {
-    const bool goes_on = !once && !first.files.empty() && first.signal == 0 && first.stop_signal == 0;
+    const bool has_failed = first.signal != 0 || first.exit_code != 0;
+    if (reruns && has_failed)
+      warn(fmt::format("the program ended with {}, so it is not run again.", first.ending()));
+    const bool goes_on = reruns && !first.files.empty() && !has_failed && first.stop_signal == 0;
     goes_on ? study(run, settings, first, input_at) : add_studies(first.files, {});
   } catch (const std::exception& error) {
     warn(fmt::format("there are no source lines: {}", error.what()));

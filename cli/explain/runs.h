@@ -4,8 +4,10 @@
 
 namespace warptally::cli {
 
-// Runs the program for its bounds and, unless `once`, again for its lines. The result is the first run's,
-// whose files then hold both. Throws UsageError.
-RunResult run_explained(ProfiledRun run, bool once);
+inline constexpr const char* kExplainOverhead = "25";
+
+// Runs the program and, if `reruns`, again for the lines that are still missing. The result is the first
+// run's, whose files then hold both. Throws UsageError.
+RunResult run_explained(ProfiledRun run, bool reruns);
 
 }  // namespace warptally::cli

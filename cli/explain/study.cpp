@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kMostKernels = 64;
 constexpr size_t kMostSymbolBytes = 100'000;  // they travel in one variable
-constexpr double kNearlyAll = 0.9;
 
 using KernelAndShape = std::pair<KernelKey, Shape>;
 
@@ -22,6 +21,7 @@ struct Numbering : RecordVisitor {
   void on_site(const SiteRecord& record) override {
     site_ids[sites[record.id] = {key_of(record), record.site}] = record.id;
   }
+  void on_end(const EndRecord& end) override { launches = end.launches; }
   void add(const Names& names) { twins[std::string(names.mangled)][names.twin] = names.code; }
 
   // This run's key for a kernel of `other`, if it ran here too.
@@ -41,6 +41,7 @@ struct Numbering : RecordVisitor {
     return found != site_ids.end() ? std::optional(found->second) : std::nullopt;
   }
 
+  uint64_t launches = 0;
   std::map<std::string, std::map<uint64_t, Code>> twins;  // by symbol
   std::map<uint64_t, std::pair<KernelKey, CallSite>> sites;
   std::map<std::pair<KernelKey, CallSite>, uint64_t> site_ids;
@@ -63,15 +64,9 @@ class StudyCopier : public RecordVisitor {
     LaunchRecord study = launch;
     study.names.twin = kernel->twin;
     study.names.code = first_.twins.at(kernel->mangled).at(kernel->twin);
+    if (first_.launches != second_.launches) study.caveats |= caveat::other_work;
     study.site = launch.site ? first_.own_site(*launch.site, second_) : std::nullopt;
     to_.on_study(study);
-  }
-  void on_hot_line(const HotLineRecord& sampled) override {
-    const auto kernel = first_.own(key_of(sampled), second_);
-    if (!is_same_rank_ || !kernel) return;
-    HotLineRecord hot = sampled;
-    hot.twin = kernel->twin;
-    to_.on_hot_line(hot);
   }
   void on_source(const SourceRecord& source) override {
     if (is_same_rank_) to_.on_source(source);
@@ -108,7 +103,7 @@ class StudyAdder : public Rewriter {
     first_.on_site(record);
     Rewriter::on_site(record);
   }
-  void on_end(const EndRecord& end) override { end_ = end; }
+  void on_end(const EndRecord& end) override { first_.on_end(end_.emplace(end)); }
   void after_process() override {
     for (const auto& file : studies_) {
       Numbering second;
@@ -131,28 +126,20 @@ class StudyAdder : public Rewriter {
 }  // namespace
 
 StudyPlan plan_study(const report::Profile& profile) {
-  StudyPlan all, arithmetic;
-  double all_ns = 0, arithmetic_ns = 0, longest_ns = 0;
+  StudyPlan plan;
   size_t bytes = 0;
   for (const report::Row* row : report::ordered_rows(profile, {"time"})) {
     // Lines tell nothing of these, and the first are the dearest to patch.
     const auto diagnosis = report::diagnose(profile, *row);
-    if (diagnosis.bound == "tensor" || diagnosis.bound == "launch" ||
+    if (row->tally.studied != 0 || diagnosis.bound == "tensor" || diagnosis.bound == "launch" ||
         library_of(row->name->mangled) == Library::Communication)
       continue;
     bytes += row->name->mangled.size() + sizeof "exact:";
-    if (all.symbols.size() == kMostKernels || bytes > kMostSymbolBytes) break;
-    all.symbols.push_back(row->name->mangled);
-    all.first_launches_ns += report::mean_time(row->tally).number_or(0);
-    all_ns += diagnosis.time_ns;
-    if (!diagnosis.needs_hot_lines()) continue;
-    arithmetic.symbols.push_back(row->name->mangled);
-    arithmetic_ns += diagnosis.time_ns;
-    longest_ns = std::max(longest_ns, row->tally.timing.max_ns);
+    if (plan.symbols.size() == kMostKernels || bytes > kMostSymbolBytes) break;
+    plan.symbols.push_back(row->name->mangled);
+    plan.first_launches_ns += report::mean_time(row->tally).number_or(0);
   }
-  if (arithmetic_ns <= kNearlyAll * all_ns) return all;
-  arithmetic.hot_lines_ns = static_cast<uint64_t>(longest_ns);
-  return arithmetic;
+  return plan;
 }
 
 void add_studies(const report::Paths& files, const report::Paths& studies) {

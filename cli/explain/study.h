@@ -8,13 +8,10 @@ namespace warptally::cli {
 struct StudyPlan {
   std::vector<std::string> symbols;
   double first_launches_ns = 0;  // one of each, at full speed
-  // Set where arithmetic takes nearly all of the time, to the longest launch's. One process cannot both
-  // instrument and take PC samples, so the run then does only the latter.
-  std::optional<uint64_t> hot_lines_ns;
 };
 StudyPlan plan_study(const report::Profile& profile);
 
-// Marks `files` as made by `explain`, and adds the measured launches and hot lines of `studies` to those of
+// Marks `files` as made by `explain`, and adds the measured launches of `studies` to those of
 // the same rank. They are joined by kernel and shape, so the program need not repeat exactly. Throws
 // UsageError.
 void add_studies(const report::Paths& files, const report::Paths& studies);

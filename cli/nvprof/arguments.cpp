@@ -219,7 +219,7 @@ void collect_counters(Arguments& arguments) {
   for (const Scope& scope : scopes) options["kernel"].push_back(scope.name->text());
 }
 
-// Its second run counts launches otherwise, so only a scope's name can choose kernels.
+// `explain` picks its own launches, so only a scope's name can choose kernels.
 void choose_analysis(Arguments& arguments) {
   for (const Scope& scope : arguments.scopes) {
     if (!is_empty(scope))

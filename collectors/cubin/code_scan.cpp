@@ -54,9 +54,10 @@ bool is_device_runtime(std::string_view symbol) {
 }
 
 void link(Sections& sections, const binary::Cubin& cubin) {
-  for (const uint32_t printing : cubin.printing) {
-    if (const auto found = sections.find(printing); found != sections.end())
-      found->second.own.traits |= kPrints;
+  for (auto& [index, section] : sections) {
+    section.own.traits |= (std::ranges::count(cubin.printing, index) != 0 ? kPrints : 0) |
+                          (std::ranges::count(cubin.allocating, index) != 0 ? kUsesHeap : 0) |
+                          (cubin.has_managed_data ? kManagedData : 0);
   }
   for (const auto& [from, to, symbol] : cubin.references) {
     const auto caller = sections.find(from.section);

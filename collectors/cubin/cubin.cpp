@@ -58,8 +58,10 @@ bool is_defined(const Elf64_Sym& symbol) {
 void read_functions(const Elf& elf, const Elf64_Shdr& symbols, Cubin& cubin) {
   for (ByteReader table(elf.content(symbols)); !table.done();) {
     const auto symbol = table.fixed<Elf64_Sym>();
+    constexpr uint8_t kManaged = 0x04, kEntryPoint = 0x10;
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC)
+      cubin.has_managed_data |= (symbol.st_other & kManaged) != 0;
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !is_defined(symbol)) continue;
-    constexpr uint8_t kEntryPoint = 0x10;
     cubin.functions.push_back(
         {elf.text(symbols.sh_link, symbol.st_name),
          {symbol.st_shndx, symbol.st_value},
@@ -103,8 +105,10 @@ void read_call_graph(const Elf& elf, const Elf64_Shdr& graph, Cubin& cubin) {
   for (ByteReader table(elf.content(graph)); !table.done();) {
     const auto [caller, callee] = table.fixed<std::array<int32_t, 2>>();
     if (callee < -1) return;
-    if (callee > 0 && elf.text(symbols.sh_link, symbol(callee).st_name) == "vprintf")
-      cubin.printing.push_back(symbol(caller).st_shndx);
+    if (callee <= 0) continue;
+    const std::string_view name = elf.text(symbols.sh_link, symbol(callee).st_name);
+    if (name == "vprintf") cubin.printing.push_back(symbol(caller).st_shndx);
+    if (name.ends_with("malloc") || name == "free") cubin.allocating.push_back(symbol(caller).st_shndx);
   }
 }
 

@@ -38,8 +38,10 @@ struct Cubin {
   uint32_t architecture = 0;  // 90 for sm_90
   std::vector<CubinFunction> functions;
   std::vector<Reference> references;
-  std::vector<uint32_t> printing;  // the sections that call printf
-  std::string_view debug_line;     // empty without line information
+  std::vector<uint32_t> printing;    // the sections that call printf
+  std::vector<uint32_t> allocating;  // or malloc() or free()
+  bool has_managed_data = false;
+  std::string_view debug_line;  // empty without line information
   // The addresses in `debug_line`, by the position of each, with their relocations applied.
   std::unordered_map<const char*, CodeAddress> addresses;
 };

@@ -15,17 +15,19 @@ class Instruction {
   static constexpr int64_t kBytes = 16;
   static constexpr unsigned kZeroRegister = 255;
   static constexpr unsigned kTruePredicate = 7;
+  static constexpr unsigned kBarriers = 6;
 
   // Without the three bits that say whether the operands are registers, constants or numbers.
   // clang-format off
   enum Opcode : unsigned {
     kMove = 0x002, kCompareFloat = 0x00b, kCompare = 0x00c, kLogic = 0x012, kMultiplyAdd = 0x024,
     kMultiplyDouble = 0x028, kAddDouble = 0x029, kCompareDouble = 0x02a, kMultiplyAddDouble = 0x02b,
-    kAwaitPredecessor = 0x02e, kNothing = 0x118,
+    kAwaitPredecessor = 0x02e, kLoadMatrix = 0x03b, kNothing = 0x118, kBlockBarrier = 0x11d,
     kBreak = 0x142, kCall = 0x143, kCallNear = 0x144, kYield = 0x146, kBranch = 0x147,
     kBranchByRegister = 0x149, kJump = 0x14a, kJumpByRegister = 0x14c, kExit = 0x14d, kReturn = 0x150,
     kBranchByUniform = 0x158, kJumpByUniform = 0x159,
-    kLoad = 0x180, kLoadGlobal = 0x181, kLoadLocal = 0x183, kLoadShared = 0x184, kStore = 0x185, kStoreGlobal = 0x186,
+    kLoad = 0x180, kLoadGlobal = 0x181, kLoadConstant = 0x182, kLoadLocal = 0x183, kLoadShared = 0x184,
+    kStore = 0x185, kStoreGlobal = 0x186,
     kStoreLocal = 0x187, kStoreShared = 0x188, kAtomic = 0x18a, kSwap = 0x18b,
     kAtomicShared = 0x18c, kSwapShared = 0x18d, kReduce = 0x18e, kCacheControl = 0x18f, kMemoryBarrier = 0x192,
     kAtomicFloat = 0x1a2, kAtomicFloatGlobal = 0x1a3, kReduceFloat = 0x1a6, kAtomicGlobal = 0x1a8,
@@ -61,6 +63,10 @@ class Instruction {
   unsigned guard() const { return bits(12, 3); }
   bool is_guarded() const { return bits(12, 4) != kTruePredicate; }
   unsigned predicate_result() const { return bits(81, 3); }
+
+  // One that takes an unknown time raises a barrier until it has written its result, or read its operands.
+  bool sets_barrier(unsigned barrier) const { return bits(110, 3) == barrier || bits(113, 3) == barrier; }
+  bool awaits_barrier(unsigned barrier) const { return bits(116 + barrier, 1) != 0; }
 
   bool is_arithmetic() const { return opcode() < kBreak && opcode() != kAwaitPredecessor; }
   bool uses_fp64() const { return is(kMultiplyDouble, kAddDouble, kCompareDouble, kMultiplyAddDouble); }

@@ -4,13 +4,12 @@
 #include <iterator>
 
 #include "collectors/cubin/byte_reader.h"
-#include "collectors/cubin/line_program.h"
 
 namespace warptally {
 namespace {
 
-// Parts of the paths of CUDA's and Triton's own files. The toolkit may lie anywhere, /usr/include too, and
-// users have folders named `cuda` and headers named `cuda_utils.h`.
+// Parts of the paths of CUDA's and the frameworks' own files. The toolkit may lie anywhere, /usr/include too,
+// and users have folders named `cuda` and headers named `cuda_utils.h`.
 // clang-format off
 constexpr std::string_view kLibraryPaths[] = {
     "/bin/../include/", "/bin/..//include/", "/targets/x86_64-linux/include/", "/targets/sbsa-linux/include/",
@@ -19,23 +18,13 @@ constexpr std::string_view kLibraryPaths[] = {
     "/cuda_bf16.h", "/cuda_fp4.h", "/cuda_fp6.h", "/cuda_fp8.h", "/cuda_fp16.h",
     "/device_atomic_functions.h", "/sm_20_atomic_functions.h", "/sm_32_atomic_functions.h",
     "/sm_60_atomic_functions.h", "/sm_20_intrinsics.h", "/sm_30_intrinsics.h", "/sm_32_intrinsics.h",
-    "/triton/language/", "/_inductor/runtime/",
+    "/triton/language/", "/_inductor/runtime/", "/Kokkos_", "/RAJA/",
 };
 // clang-format on
 
 bool is_library_file(const std::string& file) {
   const std::string path = "/" + file;
   return std::ranges::any_of(kLibraryPaths, [&](auto part) { return path.find(part) != std::string::npos; });
-}
-
-// A caller precedes the rows that it inlines, so one pass carries the user's line down any depth of calls.
-// Where no frame is the user's, the outermost stands.
-void attribute_to_users_lines(std::vector<binary::LineRow>& rows, const std::vector<bool>& is_library) {
-  for (auto& row : rows) {
-    if (row.caller == 0 || (row.line != 0 && !is_library[row.file])) continue;
-    row.file = rows[row.caller - 1].file;
-    row.line = rows[row.caller - 1].line;
-  }
 }
 
 }  // namespace
@@ -49,13 +38,14 @@ LineTable::LineTable(std::span<const char> cubin) {
       functions_.emplace(function.symbol, Function{function.start, function.size});
     }
 
-    std::vector<bool> is_library;
-    std::ranges::transform(files_, std::back_inserter(is_library), is_library_file);
-    for (auto& [section, rows] : program.sequences) {
-      attribute_to_users_lines(rows, is_library);
+    std::ranges::transform(files_, std::back_inserter(is_library_), is_library_file);
+    for (const auto& [section, rows] : program.sequences) {
+      const auto first = static_cast<uint32_t>(rows_.size());
       for (size_t i = 0; i + 1 < rows.size(); ++i) {
-        if (rows[i].line == 0 || rows[i].offset >= rows[i + 1].offset) continue;
-        spans_.push_back({{section, rows[i].offset}, rows[i + 1].offset, rows[i].file, rows[i].line});
+        if (rows[i].offset < rows[i + 1].offset)
+          spans_.push_back({{section, rows[i].offset}, rows[i + 1].offset, rows_.size()});
+        rows_.push_back(rows[i]);
+        if (rows[i].caller != 0) rows_.back().caller += first;
       }
     }
     std::ranges::sort(spans_, {}, &Span::start);
@@ -64,17 +54,31 @@ LineTable::LineTable(std::span<const char> cubin) {
   }
 }
 
-std::optional<SourcePlace> LineTable::find(std::string_view function_symbol, uint64_t offset) const {
+SourceChain LineTable::chain(std::string_view function_symbol, uint64_t offset) const {
+  constexpr size_t kLongest = 16;
   const auto function = functions_.find(function_symbol);
-  if (function == functions_.end() || offset >= function->second.size) return std::nullopt;
+  if (function == functions_.end() || offset >= function->second.size) return {};
   binary::CodeAddress address = function->second.start;
   address.offset += offset;
 
   const auto after = std::ranges::upper_bound(spans_, address, {}, &Span::start);
-  if (after == spans_.begin()) return std::nullopt;
+  if (after == spans_.begin()) return {};
   const Span& span = *std::prev(after);
-  if (span.start.section != address.section || address.offset >= span.end) return std::nullopt;
-  return SourcePlace{files_[span.file], span.line};
+  if (span.start.section != address.section || address.offset >= span.end) return {};
+  SourceChain chain;
+  // A caller precedes the rows that it inlines. Where no frame is the user's, the outermost stands.
+  for (const binary::LineRow* row = &rows_[span.row]; chain.size() < kLongest;
+       row = &rows_[row->caller - 1]) {
+    if (row->line != 0 && (!is_library_[row->file] || (row->caller == 0 && chain.empty())))
+      chain.push_back({files_[row->file], row->line});
+    if (row->caller == 0) break;
+  }
+  return chain;
+}
+
+std::optional<SourcePlace> LineTable::find(std::string_view function_symbol, uint64_t offset) const {
+  const SourceChain found = chain(function_symbol, offset);
+  return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
 }  // namespace warptally

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "collectors/cubin/instruction.h"
+#include "collectors/cubin/blame.h"
+#include "collectors/cubin/instruction_kind.h"
 
 namespace warptally {
 namespace {
@@ -26,8 +27,10 @@ std::optional<uint64_t> busiest_call(const CubinFunction& function, uint64_t tar
   for (uint64_t offset = 0; const auto next = instruction_at(function, offset, architecture);
        offset += Instruction::kBytes) {
     if (!next->is(Instruction::kCallNear) || offset + Instruction::kBytes + next->jump() != target) continue;
-    const auto found = samples.find(offset);
-    const uint64_t own = found != samples.end() ? found->second : 0;
+    uint64_t own = 0;
+    if (const auto found = samples.find(offset); found != samples.end()) {
+      for (const auto& [reason, count] : found->second) own += count;
+    }
     if (!busiest || own > most) busiest = offset, most = own;
   }
   return busiest;
@@ -50,24 +53,61 @@ std::optional<uint64_t> SampledCode::helper_at(const CubinFunction& function, ui
   return std::nullopt;
 }
 
-std::optional<SourcePlace> SampledCode::place(std::string_view symbol, uint64_t offset,
-                                              const Samples& samples) const {
+SourceChain SampledCode::chain(std::string_view symbol, uint64_t offset, const Samples& samples) const {
   const CubinFunction* function = function_named(symbol);
   for (int depth = 0; function != nullptr && depth <= kDeepestHelpers; ++depth) {
     const auto helper = helper_at(*function, offset);
-    if (!helper) return lines_.find(symbol, offset);
+    if (!helper) return lines_.chain(symbol, offset);
     const auto call = busiest_call(*function, *helper, parts_.architecture, samples);
     if (!call) break;
     offset = *call;
   }
-  return std::nullopt;
+  return {};
 }
 
-bool SampledCode::uses_fp64(std::string_view symbol, uint64_t offset) const {
+std::vector<HotLineRecord> SampledCode::by_line(std::string_view symbol, const Samples& samples) const {
   const CubinFunction* function = function_named(symbol);
-  const auto found =
-      function != nullptr ? instruction_at(*function, offset, parts_.architecture) : std::nullopt;
-  return found && found->uses_fp64();
+  const std::string_view code =
+      function != nullptr && Instruction::knows(parts_.architecture) ? function->code : "";
+  const binary::Blame blame(code, parts_.architecture);
+  std::map<SourceChain, HotLineRecord> lines;
+  std::map<uint64_t, HotLineRecord*> by_offset;
+  const auto line_at = [&](uint64_t offset) -> HotLineRecord& {
+    HotLineRecord*& known = by_offset[offset];
+    return *(known != nullptr ? known : known = &lines[chain(symbol, offset, samples)]);
+  };
+  const auto kind_at = [&](uint64_t offset) -> std::string {
+    const auto found = code.empty() ? std::nullopt : instruction_at(*function, offset, parts_.architecture);
+    return found ? binary::kind_of(*found) : "other";
+  };
+  for (const auto& [offset, reasons] : samples) {
+    for (const auto& [reason, count] : reasons) {
+      line_at(offset).found += count;
+      if (reason == kIssuing) {
+        const std::string kind = kind_at(offset);
+        line_at(offset).samples += count;
+        line_at(offset).fp64_samples += kind == "fp64" ? count : 0;
+        line_at(offset).instructions[kind] += count;
+        continue;
+      }
+      const auto causes = blame.causes(static_cast<binary::Step>(offset / Instruction::kBytes), reason);
+      for (size_t i = 0; i < causes.size(); ++i) {
+        const uint64_t cause = causes[i] * Instruction::kBytes;
+        if (const uint64_t share = (count + i) / causes.size(); share != 0)
+          line_at(cause).waits[reason + ':' + kind_at(cause)] += share;
+      }
+    }
+  }
+  std::vector<HotLineRecord> records;
+  records.reserve(lines.size());
+  for (auto& [places, line] : lines) {
+    HotLineRecord& record = records.emplace_back(std::move(line));
+    if (places.empty()) continue;
+    record.file = places.front().file;
+    record.line = places.front().line;
+    record.callers.assign(places.begin() + 1, places.end());
+  }
+  return records;
 }
 
 }  // namespace warptally

@@ -104,7 +104,8 @@ void ActivityTrace::follow(std::optional<bool> make_way) {
   const auto held = lock();
   making_way_ = make_way.value_or(making_way_);
   const Wanted wanted = started_ ? wanted_() : Wanted{};
-  trace({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}, traces_kernels_, wanted.kernels && !making_way_);
+  trace({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}, traces_kernels_,
+        wanted.kernels && !making_way_ && !is_held_);
   trace({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}, traces_copies_,
         wanted.copies);
 }

@@ -42,6 +42,12 @@ class ActivityTrace {
   static bool withdraw();
   // Kernels must not be traced while they are counted, or the counters silently read 0.
   void make_way(bool needed) { follow(needed); }
+  // The same for a longer while, within which make_way() may come and go. PC sampling that is enabled keeps
+  // tracing from being turned on.
+  void hold(bool held) {
+    is_held_ = held;
+    follow();
+  }
   // Asks what is wanted under a lock, so that of two threads' changes the later stands.
   void follow(std::optional<bool> make_way = {});
   // With `forced`, also the buffers that hold a kernel still running.
@@ -62,7 +68,7 @@ class ActivityTrace {
   Recorder& recorder_;
   Sink sink_;
   std::function<Wanted()> wanted_;
-  std::atomic<bool> started_ = false;
+  std::atomic<bool> started_ = false, is_held_ = false;
   // CUPTI before 13.0 Update 1 can deadlock as it turns kernel tracing off, and its notes do not say against
   // what. So no launch, kernel or flush of ours runs beside that.
   std::mutex changing_;

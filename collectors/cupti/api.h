@@ -5,6 +5,7 @@
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 
 #include <string>
@@ -40,7 +41,13 @@
   X(cuptiProfilerHostGetConfigImage)              \
   X(cuptiProfilerHostGetNumOfPasses)              \
   X(cuptiProfilerHostEvaluateToGpuValues)         \
-  X(cuptiGetCubinCrc)                             \
+  X(cuptiSassMetricsGetNumOfMetrics)              \
+  X(cuptiSassMetricsGetMetrics)                   \
+  X(cuptiSassMetricsSetConfig)                    \
+  X(cuptiSassMetricsEnable)                       \
+  X(cuptiSassMetricsDisable)                      \
+  X(cuptiSassMetricsGetDataProperties)            \
+  X(cuptiSassMetricsFlushData)                    \
   X(cuptiPCSamplingEnable)                        \
   X(cuptiPCSamplingDisable)                       \
   X(cuptiPCSamplingGetNumStallReasons)            \

@@ -149,6 +149,7 @@ Reason CounterProbe::fail(OfContext& state, const VendorError& error) {
 void CounterProbe::hand_over(OfContext& state, Reason unmeasured) {
   for (Launch& launch : state.batch) {
     launch.unmeasured = unmeasured;
+    if (on_counted && launch.measured()) on_counted(launch);
     pipeline_.recorder.submit(std::move(launch));
   }
   state.batch.clear();

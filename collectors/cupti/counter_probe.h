@@ -36,6 +36,9 @@ class CounterProbe final : public Probe {
   void note_allocation(uint64_t bytes) { replay_limit_.note_allocation(bytes); }
   // A profiler that has counted some code can crash on what is loaded in its place, so it must be replaced.
   void note_unloading();
+  const ReplayLimit& replay_limit() const { return replay_limit_; }
+
+  std::function<void(const Launch&)> on_counted;  // if set, sees each launch with its inputs
 
  private:
   struct OfContext {

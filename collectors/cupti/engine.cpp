@@ -3,8 +3,8 @@
 #include "collectors/cupti/api_timer.h"
 #include "collectors/cupti/counter_probe.h"
 #include "collectors/cupti/library_choice.h"
-#include "collectors/cupti/pc_probe.h"
 #include "collectors/cupti/pm_probe.h"
+#include "collectors/cupti/study_probe.h"
 #include "collectors/driver/code_upload.h"
 #include "collectors/launch/barrier.h"
 #include "collectors/launch/callback_target.h"
@@ -24,7 +24,9 @@ constexpr uint64_t kMostIdleNs = 1'000'000;
 class CuptiEngine final : public WatchingEngine {
  public:
   CuptiEngine(const Pipeline& pipeline, const LibraryChoice& library)
-      : WatchingEngine(pipeline), api_(*library.api), defect_(library.defect) {}
+      : WatchingEngine(pipeline), api_(*library.api), defect_(library.defect) {
+    if (plan_.studies) studies_.emplace(shared_, counter_probe_, registry_, gate_);
+  }
 
   void subscribe();
   std::chrono::milliseconds poll_interval() const override { return 250ms; }
@@ -58,7 +60,7 @@ class CuptiEngine final : public WatchingEngine {
   Device describe(const DeviceFacts& known) override;
   bool samples_anyway(const Choice& choice) override;
 
-  Probe* probe_for(const LaunchCall& call);
+  Probe* probe_for(LaunchCall& call);
   Reason begin_turn(Probe& probe, LaunchCall& call);
   uint32_t stream_id(const LaunchCall& call);
   LaunchGate::Exclusive lock_unless_capturing();
@@ -79,7 +81,7 @@ class CuptiEngine final : public WatchingEngine {
   TraceProbe trace_{shared_, gate_, capturing(), std::bind_front(&CuptiEngine::on_part, this)};
   CounterProbe counter_probe_{shared_};
   PmProbe pm_probe_{shared_, sharing_};
-  PcProbe pc_probe_{shared_};
+  std::optional<StudyProbe> studies_;
   std::optional<Turn> turn_;  // of the thread that holds the gate's lock
   std::atomic<const Kernel*> blocked_on_ = nullptr;
   std::atomic<uint64_t> blocked_since_ns_ = 0;
@@ -96,6 +98,7 @@ void CuptiEngine::subscribe() try {
   session_.open(callback, pipeline_.settings.api);
   if (!trace_.activity().start(pipeline_.is_late))
     report_unread_code("cuptiActivityEnable failed", "earlier code");
+  if (studies_) studies_->watch_calls(session_);
 } catch (const VendorError& error) {
   pipeline_.recorder.notify(why::collection_failed, error.what());
 }
@@ -124,6 +127,7 @@ void CuptiEngine::on_api(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || !session_.is_open()) return;
   const bool entering = data.callbackSite == CUPTI_API_ENTER;
   const bool succeeded = !entering && *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
+  if (studies_ && entering) studies_->note_call(id, capturing());
   on_driver_call({id, entering, data.functionParams, succeeded, data.context, data.correlationId});
 }
 
@@ -140,11 +144,12 @@ void CuptiEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& dat
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
     counter_probe_.note_unloading();
     registry_.module_unloading({data.context, module->moduleId});
+    if (studies_) studies_->module_unloading({data.context, module->moduleId});
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED || id == CUPTI_CBID_RESOURCE_MODULE_PROFILED) {
     const Stopwatch watch(costs_.scanning);
     const std::string_view cubin(module->pCubin, module->cubinSize);
-    registry_.module_loaded({data.context, module->moduleId}, cubin);
-    if (plan_.sampled_kernels == Use::PcSampling) pc_probe_.module_loaded(cubin);
+    const Traits traits = registry_.module_loaded({data.context, module->moduleId}, cubin);
+    if (studies_) studies_->module_loaded({data.context, module->moduleId}, cubin, traits);
   }
 }
 
@@ -227,10 +232,10 @@ bool CuptiEngine::samples_anyway(const Choice& choice) {
 }
 
 // Null for the trace.
-Probe* CuptiEngine::probe_for(const LaunchCall& call) {
+Probe* CuptiEngine::probe_for(LaunchCall& call) {
+  if (studies_ && call.launch.device != nullptr && studies_->wants(call)) return &*studies_;
   if (!call.launch.measured()) return nullptr;
   const Use use = call.launch.graph ? plan_.sampled_graphs : plan_.sampled_kernels;
-  if (use == Use::PcSampling) return &pc_probe_;
   if (use == Use::Trace || call.launch.device->plan.inputs().empty()) return nullptr;
   return use == Use::Counters ? static_cast<Probe*>(&counter_probe_) : &pm_probe_;
 }
@@ -295,8 +300,10 @@ void CuptiEngine::before_launch(LaunchCall& call) {
   if (launch.device != nullptr) launch.caveats |= sharing_.caveat(launch.device->facts);
   if (call.hides_kernels) launch.caveats |= caveat::hidden_nodes;
   if (Probe* probe = probe_for(call)) {
-    launch.unmeasured = begin_turn(*probe, call);
-    if (launch.unmeasured == why::none) return;
+    if (!launch.sampled) launch.stream = stream_id(call);
+    const Reason obstacle = begin_turn(*probe, call);
+    if (obstacle == why::none) return;
+    if (launch.sampled) launch.unmeasured = obstacle;
     // These say nothing of the launch itself, only of the moment.
     if (launch.unmeasured == why::gpu_busy || launch.unmeasured == why::code_unloaded)
       launch.weight = pipeline_.selector.sampler.skip(call.choice);
@@ -311,10 +318,11 @@ void CuptiEngine::after_launch(LaunchCall& call, bool launched) {
   turn.probe.end(call, launched);
   blocked_on_ = nullptr;
   if (turn.probe.is_on()) turn.exclusive.keep_closed_for(turn.probe);
-  if (launched)
+  if (launched && call.choice.sampled)
     pipeline_.selector.sampler.charge(
         *call.choice.series,
         static_cast<double>(steady_ns() - turn.cost_since_ns + turn.probe.facts.later_cost_ns));
+  turn.probe.follow_up(call);
   if (have_had_turns_.insert(&turn.probe).second) pipeline_.finish_first();
 }
 
@@ -334,6 +342,7 @@ void CuptiEngine::before_call(CallKind kind, const CallArguments& arguments, CUc
 
 void CuptiEngine::after_graph_change(const GraphContent& content) {
   if (content.hides_kernels) pipeline_.recorder.notify(why::graph_condition);
+  if (studies_) studies_->note_graph(content);
 }
 
 // A wait for the GPU would break a capture. None can begin while this is held.

@@ -42,14 +42,14 @@ const Api& load_library(const std::string& preferred) {
 }
 
 LibraryChoice choose_library(const Settings& settings) try {
-  if (settings.metrics.empty() && !settings.hot_lines_ns) return {&Api::load(settings.cupti_library)};
+  if (settings.metrics.empty()) return {&Api::load(settings.cupti_library)};
   LibraryChoice choice{&load_library(settings.cupti_library)};
   const std::string& path = choice.api->library.path();
   for (const auto& [other, trial] : trials()) {
     if (other != path && trial.verdict == why::cupti_unavailable)
       choice.replacement = explain(why::cupti_replaced, fmt::format("{}. Using {}", failure_of(other), path));
   }
-  if (const Reason verdict = settings.metrics.empty() ? why::none : trial_of(*choice.api))
+  if (const Reason verdict = trial_of(*choice.api))
     choice.defect = explain(verdict, verdict == why::cupti_unavailable ? failure_of(path) : "");
   return choice;
 } catch (const VendorError& error) {

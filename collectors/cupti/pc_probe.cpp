@@ -1,87 +1,68 @@
 #include "collectors/cupti/pc_probe.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-
-#include "collectors/cubin/byte_reader.h"
+#include <cmath>
 
 namespace warptally::cupti {
 namespace {
 
-constexpr int kMostLaunches = 4;  // of one kernel. Each costs 0.2 s.
+// Reading one takes 35 ns, and the GPU's buffer holds 4 million.
+constexpr double kMostSamples = 100'000;
+constexpr uint32_t kLongestPower = 31;
 
 }  // namespace
 
-void PcProbe::module_loaded(std::string_view cubin) try {
-  const auto is_wanted = [&](const binary::CubinFunction& each) {
-    return any_matches(pipeline_.settings.kernels, each.symbol);
-  };
-  if (std::ranges::none_of(binary::Cubin(cubin).functions, is_wanted)) return;
-  CUpti_GetCubinCrcParams params{CUpti_GetCubinCrcParamsSize, cubin.size(), cubin.data()};
-  CUPTI_CHECKED(api_, cuptiGetCubinCrc, &params);
-  const std::lock_guard lock(mutex_);
-  code_.try_emplace(params.cubinCrc, cubin);
-} catch (const binary::DamagedCubin&) {
-  // Its samples get no line.
-}
-
 Reason PcProbe::fail(const VendorError& error) {
   sampler_.reset();
-  return counters_.fail(error, "a kernel has no hot line");
+  const Reason reason = counters_.fail(error, "lines get no time");
+  if (reason != why::counters_busy) failure_ = reason;
+  return reason;
 }
 
-Reason PcProbe::obstacle(const LaunchCall& call) {
-  return tries_[call.launch.kernel] < kMostLaunches ? why::none : why::not_sampled;
+void PcProbe::stand_by(CUcontext context) try {
+  if (failure_ == why::none) sampler_.emplace(api_, context, kLongestPower);
+} catch (const VendorError& error) {
+  fail(error);
 }
 
 Reason PcProbe::begin(LaunchCall& call) try {
-  ++tries_[call.launch.kernel];
   const DeviceFacts& device = call.launch.device->facts;
-  const double seconds = static_cast<double>(*pipeline_.settings.hot_lines_ns) / 1e9;
-  return counters_.take(*this, device.index, [&] {
-    sampler_.emplace(api_, call.function.context->handle,
-                     seconds * static_cast<double>(device.clock_hz) * device.sm_count);
+  const double cycles = expected_ns_ / 1e9 * static_cast<double>(device.clock_hz) * device.sm_count;
+  power_ = static_cast<uint32_t>(
+      std::clamp(std::ceil(std::log2(cycles / kMostSamples)), 8.0, double{kLongestPower}));
+  const Reason obstacle = counters_.take(*this, device.index, [&] {
+    sampler_.emplace(api_, call.function.context->handle, power_);
+    sampler_->start();
   });
+  if (obstacle != why::none) sampler_.reset();
+  return obstacle;
 } catch (const VendorError& error) {
   return fail(error);
 }
 
-void PcProbe::end(LaunchCall& call, bool launched) {
-  try {
-    call.function.context->await(plan_.patience.own_work +
-                                 std::chrono::nanoseconds(4 * *pipeline_.settings.hot_lines_ns));
-    const auto all = sampler_->take();
-    sampler_.reset();
-    for (HotLineRecord& line : by_line(call.launch.kernel->name, all))
-      pipeline_.recorder.submit(std::move(line));
-  } catch (const VendorError& error) {
-    fail(error);
+void PcProbe::record(const Kernel& kernel, const std::string& function, const SampledCode::Samples& samples) {
+  const auto code = kernel.selected ? code_.of(kernel) : nullptr;
+  if (!code) return;
+  for (HotLineRecord& line : code->by_line(function, samples)) {
+    line.mangled = kernel.name.mangled;
+    line.twin = kernel.name.twin;
+    line.interval = uint64_t{1} << power_;
+    pipeline_.recorder.submit(std::move(line));
   }
-  if (launched) trace_.expect(call);
 }
 
-std::vector<HotLineRecord> PcProbe::by_line(const KernelName& name, const PcSamples& all) {
-  const std::lock_guard lock(mutex_);
-  std::map<std::pair<std::string, uint32_t>, HotLineRecord> lines;
-  for (const auto& [where, instructions] : all) {
-    const auto& [crc, function] = where;
-    const auto code = code_.find(crc);
-    const bool is_known = code != code_.end();
-    for (const auto& [offset, samples] : instructions) {
-      const auto place = is_known ? code->second.place(function, offset, instructions) : std::nullopt;
-      const auto [file, number] = place.value_or(SourcePlace{});
-      HotLineRecord& line =
-          lines.try_emplace({file, number}, HotLineRecord{name.mangled, name.twin, file, number})
-              .first->second;
-      line.samples += samples;
-      if (is_known && code->second.uses_fp64(function, offset)) line.fp64_samples += samples;
-    }
-  }
-  std::vector<HotLineRecord> records;
-  records.reserve(lines.size());
-  for (auto& [place, line] : lines) records.push_back(std::move(line));
-  return records;
+void PcProbe::end(LaunchCall& call, bool /*launched*/) try {
+  const Stopwatch watch(costs_.reading);
+  call.function.context->await(plan_.patience.own_work);
+  const auto all = sampler_->take();
+  sampler_.reset();
+  has_overflowed_ = !all;
+  if (!all) return;
+  // Samples name a function, and in a graph nothing else tells whose they are.
+  for (const auto& [function, samples] : *all)
+    record(call.launch.graph ? registry_.kernel(function) : *call.launch.kernel, function, samples);
+} catch (const VendorError& error) {
+  fail(error);
 }
 
 }  // namespace warptally::cupti

@@ -1,43 +1,42 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <vector>
+#include <optional>
 
+#include "collectors/cubin/sampled_code.h"
 #include "collectors/cupti/api.h"
 
 namespace warptally::cupti {
 
-// How often each instruction was seen to start: by its cubin's checksum and its function, and then its
-// offset.
-using PcSamples = std::map<std::pair<uint64_t, std::string>, std::map<uint64_t, uint64_t>>;
+using PcSamples = std::map<std::string, SampledCode::Samples>;  // by function
 
-// CUPTI's PC sampling on one context, from construction to take(). Each multiprocessor notes the instruction
-// of one warp at an interval. It excludes the Range Profiler and the Sanitizer API. Failures throw
-// VendorError.
+// CUPTI's PC sampling on one context. Between start() and take(), each multiprocessor notes one warp's
+// instruction and state at an interval, and the Range Profiler must be off. A function that was first counted
+// while none of these existed never gives samples. Failures throw VendorError.
 class PcSampler {
  public:
-  // The interval is such that the samples of `cycles`, summed over the multiprocessors, fit the buffer.
-  PcSampler(const Api& api, CUcontext context, double cycles);
+  // With an interval of 2 to this power, in cycles.
+  PcSampler(const Api& api, CUcontext context, uint32_t power);
   PcSampler(const PcSampler&) = delete;
 
-  // Once the kernel has ended.
-  PcSamples take();
+  void start();
+  // It waits for the context's work. None where there were too many for the GPU's buffer.
+  std::optional<PcSamples> take();
 
  private:
   struct Buffer {
-    Buffer();
+    explicit Buffer(size_t reasons_each);
     std::vector<CUpti_PCSamplingStallReason> reasons;
     std::vector<CUpti_PCSamplingPCData> instructions;
     CUpti_PCSamplingData data{};
   };
 
-  uint32_t find_issuing();
-  void configure(double cycles);
+  size_t find_reasons();
+  void configure(uint32_t power);
 
   const Api& api_;
-  uint32_t issuing_ = 0;  // the one state of a warp that we ask for
-  Buffer cuptis_, ours_;
+  std::map<uint32_t, std::string> reasons_;  // by CUPTI's index
+  std::optional<Buffer> cuptis_, ours_;
   std::shared_ptr<CUctx_st> enabled_;  // ends before the buffer that CUPTI points to
 };
 

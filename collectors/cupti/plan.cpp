@@ -17,9 +17,8 @@ constexpr Plan::Patience kOfVisit{100ms, 300ms, 300ms, 0s};
 Plan::Plan(const Settings& settings, Circumstances circumstances)
     : gives_bounds(settings.metrics.is_bounds()), patience(circumstances.is_visit ? kOfVisit : kUsual) {
   const bool is_on_budget = settings.sample.kind == SamplePolicy::Auto;
-  if (settings.hot_lines_ns) {
-    sampled_kernels = Use::PcSampling;
-  } else if (gives_bounds) {
+  if (gives_bounds) {
+    studies = settings.lines && !circumstances.is_late;
     // The Range Profiler cannot see into a graph, and would break a capture that began before we did.
     sampled_graphs = Use::PmSampling;
     sampled_kernels = circumstances.is_late ? Use::PmSampling : Use::Counters;

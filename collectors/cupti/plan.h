@@ -8,7 +8,7 @@ namespace warptally::cupti {
 
 // Which probe has the GPU when. It is made once, and the trace has every launch that no other probe takes.
 struct Plan {
-  enum class Use { Trace, Counters, PmSampling, PcSampling };
+  enum class Use { Trace, Counters, PmSampling };
   struct Circumstances {
     bool selects_all = true;  // no filter passes over a launch between two that are selected
     bool is_late = false;
@@ -21,6 +21,8 @@ struct Plan {
   Use sampled_graphs = Use::Trace;
   // The counters are of the whole GPU, cut to what one pass holds. Other processes' work can be in them.
   bool gives_bounds = false;
+  // Kernels that matter also get samples and counts by line, in turns with the counters.
+  bool studies = false;
   // Kernels are traced only in windows, and the counters are held only for a while.
   bool is_paced = false;
   // The launches that are decoded at once. Stopping costs time in proportion, so only unbroken runs gain.

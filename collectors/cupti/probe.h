@@ -47,6 +47,8 @@ class Probe : public LaunchGate::Resident, protected Shared {
   // Returns why it cannot take the launch after all.
   virtual Reason begin(LaunchCall& call) = 0;
   virtual void end(LaunchCall& call, bool launched) = 0;
+  // After end(), for work that is not part of the launch's price.
+  virtual void follow_up(LaunchCall& /*call*/) {}
   // Whether end() has left it switched on for the next launch, until make_way().
   virtual bool is_on() const { return false; }
   // Lets go of the GPU's counters. False if it cannot now.

@@ -4,10 +4,20 @@
 
 namespace warptally::cupti {
 
-Reason ReplayLimit::obstacle(size_t passes) try {
+ReplayLimit::Sizes ReplayLimit::sizes() const {
   const auto [free, total] = driver_.memory();
-  const uint64_t to_save = std::min<uint64_t>(total - free, allocated_);
-  const uint64_t limit = limit_.value_or(std::min<uint64_t>(free, kUsualBytes));
+  return {std::min<uint64_t>(total - free, allocated_),
+          limit_.value_or(std::min<uint64_t>(free, kUsualBytes)), free};
+}
+
+bool ReplayLimit::fits_on_device() const {
+  constexpr uint64_t kForProbes = 512 << 20;
+  const auto [to_save, limit, free] = sizes();
+  return to_save <= limit && to_save + kForProbes <= free;
+}
+
+Reason ReplayLimit::obstacle(size_t passes) try {
+  const auto [to_save, limit, free] = sizes();
   const auto megabytes = [](uint64_t bytes) { return (bytes + 999'999) / 1'000'000; };
   if (to_save > limit) {
     if (!refused_.exchange(true)) {

@@ -23,8 +23,15 @@ class ReplayLimit {
   void note_allocation(uint64_t bytes) { allocated_ += bytes; }
   // Why a launch in the current context may not be replayed. Before the first that may, it says the cost.
   Reason obstacle(size_t passes);
+  // Whether the copy is within the limit, and leaves room on the GPU. Throws VendorError.
+  bool fits_on_device() const;
 
  private:
+  struct Sizes {
+    uint64_t to_save, limit, free;
+  };
+  Sizes sizes() const;
+
   const Driver& driver_;
   Recorder& recorder_;
   const std::optional<uint64_t> limit_;

@@ -64,6 +64,11 @@ void Session::open(CUpti_CallbackFunc callback, bool all_calls) try {
                           fmt::format("With {}, {}", api_.library.path(), error.what()));
 }
 
+void Session::watch(std::span<const uint32_t> driver_calls) {
+  for (const uint32_t id : driver_calls)
+    CUPTI_CHECKED(api_, cuptiEnableCallback, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
 void Session::show_code(const std::function<void()>& upload) {
   constexpr auto kShown = CUPTI_CBID_RESOURCE_MODULE_PROFILED;  // it would come with every launch too
   const auto disable = [&](void* /*unused*/) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <span>
 
 #include "collectors/cupti/api.h"
 
@@ -20,6 +21,8 @@ class Session {
   // Subscribes to the watched calls, contexts, modules and fatal errors, and with `all_calls` to every call.
   // Throws EngineUnavailable.
   void open(CUpti_CallbackFunc callback, bool all_calls);
+  // Further calls. Throws VendorError.
+  void watch(std::span<const uint32_t> driver_calls);
   // Has the callback given the cubin of each function that `upload` takes to the GPU. Throws VendorError.
   void show_code(const std::function<void()>& upload);
   // Another profiler can subscribe afterwards. Throws VendorError.

@@ -16,16 +16,20 @@ Shape shape_of(const Config& config) {
 template <class Params, bool kCooperative = false>
 CallArguments launch(const void* params) {
   const auto& call = *static_cast<const Params*>(params);
-  return {call.f, shape_of(call), call.hStream, kCooperative, call.sharedMemBytes};
+  CallArguments arguments{call.f,       shape_of(call),      call.hStream,
+                          kCooperative, call.sharedMemBytes, call.kernelParams};
+  if constexpr (!kCooperative) arguments.extra = call.extra;
+  return arguments;
 }
 
 CallArguments launch_ex(const void* params) {
   const auto& call = *static_cast<const cuLaunchKernelEx_params*>(params);
   if (call.config == nullptr) return {};
-  CallArguments arguments{call.f, shape_of(*call.config), call.config->hStream, false,
-                          call.config->sharedMemBytes};
-  for (unsigned i = 0; call.config->attrs != nullptr && i < call.config->numAttrs; ++i) {
-    const CUlaunchAttribute& attribute = call.config->attrs[i];
+  CallArguments arguments{call.f,    shape_of(*call.config),      call.config->hStream,
+                          false,     call.config->sharedMemBytes, call.kernelParams,
+                          call.extra};
+  if (call.config->attrs != nullptr) arguments.attributes = {call.config->attrs, call.config->numAttrs};
+  for (const CUlaunchAttribute& attribute : arguments.attributes) {
     arguments.cooperative |=
         attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute.value.cooperative != 0;
   }

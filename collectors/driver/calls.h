@@ -35,6 +35,9 @@ struct CallArguments {
   CUstream stream = nullptr;  // CU_STREAM_PER_THREAD where the call means that one
   bool cooperative = false;
   uint32_t shared_bytes = 0;
+  // The rest of a launch, valid until its call returns.
+  void **values = nullptr, **extra = nullptr;
+  std::span<const CUlaunchAttribute> attributes = {};
   uint64_t bytes = 0;  // to allocate, where the call says
   CUgraph graph = nullptr;
   const CUgraphExec* exec = nullptr;  // of an instantiation, filled only once it returns

@@ -39,6 +39,7 @@
   X(cuMemcpyHtoDAsync)                 \
   X(cuKernelGetFunction)               \
   X(cuFuncGetModule)                   \
+  X(cuLaunchKernelEx)                  \
   X(cuFuncGetName)                     \
   X(cuGraphCreate)                     \
   X(cuGraphDestroy)                    \

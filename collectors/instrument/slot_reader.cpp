@@ -6,6 +6,8 @@
 #include <map>
 #include <numeric>
 
+#include "core/records/line_merge.h"
+
 namespace warptally::instrument {
 namespace {
 
@@ -54,11 +56,6 @@ Count count_at(const Stripe& stripe, size_t place) {
   if (place < 2 * kOps) return stripe.sectors[place - kOps];
   place -= 2 * kOps;
   return stripe.threads[place / kWidths][place % kWidths];
-}
-
-double waste(const SourceLine& line) {
-  return is_global(line.op) ? line.counters[kSectors] * kSectorBytes - line.counters[kBytes]
-                            : line.counters[kConflicts];
 }
 
 // A line that holds this one instruction.
@@ -115,28 +112,11 @@ std::vector<ChildGrids> SlotReader::children(Slot slot, const std::byte* bytes, 
 }
 
 std::vector<SourceLine> SlotReader::lines(Slot slot, const std::byte* bytes, const CodeMap& code) {
-  const auto most_wasteful_first = [](const SourceLine& a, const SourceLine& b) {
-    return std::pair(waste(a), b.offset) > std::pair(waste(b), a.offset);
-  };
   std::vector<SourceLine> instructions;
   for (const auto& [key, site] : sites_of(slot, bytes)) {
     if (site.op() != kChildGrid) instructions.push_back(describe(site, code));
   }
-  // So each line takes its pattern and offset from its worst instruction.
-  std::ranges::sort(instructions, most_wasteful_first);
-
-  std::vector<SourceLine> lines;
-  std::map<std::tuple<std::string, uint64_t, std::string_view>, size_t> places;
-  for (SourceLine& next : instructions) {
-    const auto [place, is_new] = places.try_emplace({next.file, next.line, next.op}, lines.size());
-    if (is_new || next.file.empty()) {
-      lines.push_back(std::move(next));
-      continue;
-    }
-    for (size_t i = 0; i < kLineCounters; ++i) lines[place->second].counters[i] += next.counters[i];
-  }
-  std::ranges::sort(lines, most_wasteful_first);
-  return lines;
+  return by_source_line(std::move(instructions));
 }
 
 bool SlotReader::lines_are_whole(Slot slot, const std::byte* bytes) {

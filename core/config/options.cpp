@@ -97,8 +97,7 @@ OptionValues options_from_environment(const char* const* environment, std::vecto
     if (!entry.starts_with(kPrefix) || equals == std::string_view::npos) continue;
     const auto variable = entry.substr(0, equals);
     const auto value = entry.substr(equals + 1);
-    const bool is_internal =
-        variable == kManifestVariable || variable == kParentVariable || variable == kHotLinesVariable;
+    const bool is_internal = variable == kManifestVariable || variable == kParentVariable;
     if (is_internal || trim(value).empty()) continue;
 
     const auto found = std::ranges::find(variables, variable);

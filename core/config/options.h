@@ -35,8 +35,7 @@ OptionValues options_from_environment(const char* const* environment, std::vecto
 // How `warptally run` and the library find each other. These are not options.
 // Each process appends its record file's path to the manifest.
 inline constexpr const char* kManifestVariable = "WARPTALLY_INTERNAL_MANIFEST";
-inline constexpr const char* kCountsVariable = "_WARPTALLY_COUNTS";               // SharedCounts::address()
-inline constexpr const char* kParentVariable = "WARPTALLY_INTERNAL_PARENT";       // the pid of `run`
-inline constexpr const char* kHotLinesVariable = "WARPTALLY_INTERNAL_HOT_LINES";  // Settings::hot_lines_ns
+inline constexpr const char* kCountsVariable = "_WARPTALLY_COUNTS";          // SharedCounts::address()
+inline constexpr const char* kParentVariable = "WARPTALLY_INTERNAL_PARENT";  // the pid of `run`
 
 }  // namespace warptally

@@ -179,8 +179,9 @@ void refuse_contradictions(Settings& settings, std::vector<std::string>& problem
         "cannot give. Drop one of them.");
     settings.replay = Replay::Auto;
   }
-  if (settings.lines && !facts_of(settings.engine).patches_code) {
-    problems.emplace_back("--lines needs the instrumenting engine. Drop --lines or --engine counters.");
+  if (settings.lines && !facts_of(settings.engine).patches_code && !settings.metrics.is_bounds()) {
+    problems.emplace_back(
+        "--lines needs the instrumenting engine, except with -m bounds. Drop --lines or --engine counters.");
     settings.lines = false;
   }
   if (settings.lines && settings.metrics.empty()) {

@@ -37,8 +37,6 @@ struct Settings {
   bool lines = false;
   bool sites = false;
   bool api = false;
-  // No option: `explain` asks for the hot lines of the kernels that it names, which run for up to this long.
-  std::optional<uint64_t> hot_lines_ns;
 
   std::vector<Pattern> kernels;
   std::vector<Pattern> excluded;

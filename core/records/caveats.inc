@@ -14,3 +14,5 @@ CAVEAT(generic_pointers, "the kernel may reach shared or local memory through a 
 CAVEAT(cut_short, "the process ended abruptly or is still running, and its last launches may be missing.")
 CAVEAT(hidden_nodes, "the kernel ran in a graph whose nodes were not all traced, so launches may be missing. `--engine instrument` sees them.")
 CAVEAT(counted_time, "some of these times are from the counters, which add up to 3 us to a launch. `run -m none` times the kernel without them.")
+CAVEAT(shared_addresses, "lanes may share addresses, which CUPTI's counts by line do not show. Load% and Store% may then be too high. `run` has the exact ones.")
+CAVEAT(other_work, "the lines are from a second run that made another number of launches, so it may have done other work.")

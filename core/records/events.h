@@ -51,6 +51,7 @@ struct Launch {
   bool own_series = false;
   bool graph = false;
   bool sampled = false;
+  bool is_study = false;            // it tells of its lines, and counts in no total
   Reason unmeasured = why::none;    // why a sampled launch has no inputs
   Reason untimed = why::not_timed;  // null where duration_ns holds
   uint32_t window = 0;              // in which it was timed, where timing runs in windows

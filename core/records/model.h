@@ -190,13 +190,25 @@ struct SiteRecord {
   Timing timing;
 };
 
-// PC samples of one launch that found an instruction of this line starting. Records of one line add up.
+struct SourcePlace {
+  std::string file;
+  uint32_t line = 0;
+
+  auto operator<=>(const SourcePlace&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+// The PC samples of one launch, for one line and chain of inlined calls. Records of one line add up.
 struct HotLineRecord {
   std::string mangled;
   uint64_t twin = 0;
   std::string file;  // empty without line information
   uint64_t line = 0;
-  uint64_t samples = 0, fp64_samples = 0;
+  uint64_t samples = 0, fp64_samples = 0;  // that found one of its instructions starting
+  uint64_t interval = 0;                   // in cycles. 0 where waits were not sampled.
+  uint64_t found = 0;                      // all that found a warp here, before any wait was booked elsewhere
+  std::vector<SourcePlace> callers = {};
+  std::map<std::string, uint64_t> instructions = {};  // `samples`, by kind
+  std::map<std::string, uint64_t> waits = {};         // that it caused, by REASON:KIND
 };
 
 // A line of a source file, as it was when the program ran.
@@ -258,7 +270,8 @@ class RecordVisitor {
   virtual void on_run(const RunRecord&) {}
   virtual void on_device(const DeviceRecord&) {}
   virtual void on_launch(const LaunchRecord&) {}
-  // A launch of another run of the program. It tells of its kernel and shape, and counts in no total.
+  // A launch whose lines were counted, in this run or another. It tells of its kernel and shape, and counts
+  // in no total.
   virtual void on_study(const LaunchRecord&) {}
   virtual void on_hot_line(const HotLineRecord&) {}
   virtual void on_source(const SourceRecord&) {}

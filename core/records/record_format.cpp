@@ -151,6 +151,22 @@ void RecordFormat::on_hot_line(const HotLineRecord& hot) {
   json_.field("line", hot.line, unplaced);
   json_.field("samples", hot.samples);
   json_.field("fp64_samples", hot.fp64_samples);
+  if (hot.interval == 0) return json_.end_record();
+  json_.field("interval", hot.interval);
+  json_.field("found", hot.found);
+  json_.open("callers", '[');
+  for (const auto& [file, line] : hot.callers) {
+    json_.raw("{");
+    json_.field("file", file);
+    json_.field("line", line);
+    json_.close('}');
+  }
+  json_.close(']');
+  for (const auto& [name, counts] : {std::pair{"instructions", &hot.instructions}, {"waits", &hot.waits}}) {
+    json_.open(name, '{');
+    for (const auto& [kind, count] : *counts) json_.raw(fmt::format("{}:{}", json_string(kind), count));
+    json_.close('}');
+  }
   json_.end_record();
 }
 

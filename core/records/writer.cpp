@@ -131,15 +131,18 @@ void Writer::add(Launch& launch) {
   if (launch.unmeasured != why::none) tell_unmeasured(launch.kernel->name.function, launch.unmeasured);
   if (was_held_up(launch)) launch.untimed = why::held_up;
   describe(launch);
-  totals_.add(launch, record_);
-  if (launch.series != nullptr) inform(*launch.series, launch.window, record_);
+  if (!launch.is_study) {
+    totals_.add(launch, record_);
+    if (launch.series != nullptr) inform(*launch.series, launch.window, record_);
+  }
   if (!launch.sampled && !settings_.trace) return;
   record_.nvtx.clear();
   if (launch.ranges) {
     for (const auto& range : launch.ranges->ranges) record_.nvtx.emplace_back(range->name);
   }
-  if (settings_.lines && launch.measured()) record_.lines = std::move(launch.lines);
-  format_.on_launch(record_);
+  if (launch.is_study || (settings_.lines && facts_of(engine_).patches_code && launch.measured()))
+    record_.lines = std::move(launch.lines);
+  launch.is_study ? format_.on_study(record_) : format_.on_launch(record_);
   if (!record_.lines) return;
   for (const SourceLine& line : *record_.lines) sources_.show(line.file, line.line, format_);
 }
@@ -147,6 +150,7 @@ void Writer::add(Launch& launch) {
 void Writer::add(const HotLineRecord& hot) {
   format_.on_hot_line(hot);
   sources_.show(hot.file, hot.line, format_);
+  for (const auto& [file, line] : hot.callers) sources_.show(file, line, format_);
 }
 
 void Writer::add_totals(const std::vector<std::shared_ptr<Range>>& ranges) {

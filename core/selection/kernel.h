@@ -39,6 +39,8 @@ inline constexpr Traits kEarly = 2048;            // it is unread because it was
 inline constexpr Traits kNarrowAccesses = 4096;   // of one or two bytes, to global memory
 inline constexpr Traits kGenericAccesses = 8192;  // by a pointer that may lead to any kind of memory
 inline constexpr Traits kPrivateMemory = 16384;   // it uses shared or local memory
+inline constexpr Traits kUsesHeap = 32768;        // by malloc() or free()
+inline constexpr Traits kManagedData = 65536;     // its module has a __managed__ variable
 
 // Where a kernel's own name shows that it belongs.
 enum class Library {

@@ -90,7 +90,7 @@ void Sampler::pick(Choice& choice) {
   Picker& picker = series.picker;
   series.recall_passes();
   ++picker.launches;
-  if (settings_.metrics.empty() && !settings_.hot_lines_ns) return;
+  if (settings_.metrics.empty()) return;
   if (picker.owes()) choice.weight = picker.take();
   if (settings_.sample.kind != SamplePolicy::Auto) {
     choice.weight.launches += fixed_weight(settings_.sample, picker.launches);

@@ -53,8 +53,6 @@ class Diagnoser {
     if (!seen || (!seen->is_counted && has_counts_)) return;  // the counted shapes speak for it
     judged_ns_ += time_ns;
     if (!seen->shows_every_cause()) add_blind_spots(*seen, time_ns);
-    diagnosis_.has_lines = diagnosis_.has_lines || !seen->lines.empty();
-    diagnosis_.has_hot_lines = diagnosis_.has_hot_lines || part.hot_lines;
     if (seen->is_counted) add_bound(*seen, time_ns);
     for (Finding& finding : findings_in(*seen)) add(std::move(finding), time_ns);
   }

@@ -16,17 +16,10 @@ struct Diagnosis {
   std::vector<Finding> findings;                  // the largest first
   double time_ns = 0;                             // what their shares are of
   bool is_counted = false;
-  bool has_lines = false;
-  bool has_hot_lines = false;
   bool lacks_lines = false;  // they could show a cause
   bool lacks_units = false;  // the hardware was read, but not each of its units
   bool lacks_lanes = false;  // it is bound by instructions, and how many threads run each is unknown
 
-  // Arithmetic limits it and has the largest fault, so its accesses to memory would tell little.
-  bool needs_hot_lines() const {
-    return !findings.empty() && findings.front().is_arithmetic &&
-           (bound == "issue" || bound == "fp64" || bound == "xu");
-  }
   bool is_at_limit() const { return saving_ns.number_or(1) == 0 && bound_percent.number_or(0) >= 75; }
 };
 

@@ -17,6 +17,8 @@ constexpr double kLeastLaunchNs = 2500;
 constexpr double kMostlyFilled = 0.7;
 // Below this pressure, the kernel mostly waits for something that no resource shows.
 constexpr double kTellingPressure = 0.7;
+constexpr std::string_view kSharedAtomicsCure =
+    "Combine the values within each warp first, or give each warp its own copy.";
 
 // The share of the time that goes when the load falls to `after`. A kernel that keeps its busiest resource
 // below kReachable has other faults too, and is taken to stay as far below.
@@ -145,7 +147,30 @@ std::optional<Finding> local_memory(const Observation& seen) {
                  key_of(worst(seen, steps))};
 }
 
+// A float's atomic in shared memory is a loop, and CUPTI counts its further rounds as plain accesses. So only
+// its time can show them.
+std::optional<Finding> retried_atomics(const Observation& seen) {
+  constexpr double kLeastShare = 0.5;
+  const LineUse* line =
+      worst(seen, [](const LineUse& each) { return each.key->op == "shared_atomic" ? each.requests : 0; });
+  if (line == nullptr || line->conflicts != 0 || !seen.part->hot_lines) return std::nullopt;
+  double all = 0, own = 0;
+  for (const auto& [key, hot] : *seen.part->hot_lines) {
+    all += hot.cycles();
+    if (key.place == line->key->place && key.position == line->key->position) own = hot.cycles();
+  }
+  // A round takes the L1 cache three steps: one to load, and two to swap.
+  if (own <= kLeastShare * all || 3 * line->requests < kLeastShare * seen.l1_wavefronts) return std::nullopt;
+  Load after = seen.load;
+  for (const Resource resource : {kL1, kIssue}) after[resource] *= 1 - own / all;
+  return Finding{
+      "atomic_contention", share_saved(seen, after),
+      fmt::format("Contended atomics: those in shared memory take {:.0f}% of the time", 100 * own / all),
+      std::string(kSharedAtomicsCure), line->key};
+}
+
 std::optional<Finding> atomic_contention(const Observation& seen) {
+  if (auto retried = retried_atomics(seen)) return retried;
   const auto in_shared = [](const LineUse& line) {
     return line.key->op == "shared_atomic" ? line.conflicts : 0;
   };
@@ -164,7 +189,7 @@ std::optional<Finding> atomic_contention(const Observation& seen) {
     return Finding{"atomic_contention", share_saved(seen, after),
                    fmt::format("Contended atomics: {:.0f} lanes take turns in shared memory",
                                1 + line->conflicts / line->requests),
-                   "Combine the values within each warp first, or give each warp its own copy.", line->key};
+                   std::string(kSharedAtomicsCure), line->key};
   }
   if (seen.load[kAtomicUnit] <= 0) return std::nullopt;
   after[kAtomicUnit] = seen.mean_atomic_load.number_or(0) / 8;
@@ -186,7 +211,6 @@ std::optional<Finding> atomic_contention(const Observation& seen) {
 // Adds the line with most of such samples. Where code without lines has more, none is named.
 Finding at_hot_line(Finding finding, const Observation& seen, uint64_t HotLine::*samples) {
   constexpr double kFewestSamples = 20;
-  finding.is_arithmetic = true;
   if (!seen.part->hot_lines) return finding;
   double all = 0, most = 0;
   for (const auto& [key, line] : *seen.part->hot_lines) {

@@ -12,7 +12,6 @@ struct Finding {
   double share = 0;  // of the time, that the cure would save
   std::string evidence, cure;
   const LineKey* line = nullptr;
-  bool is_arithmetic = false;  // only PC samples can find its line
 };
 
 // What each rule finds in the launch, however little it would save. docs/explain.md gives the model.

@@ -228,6 +228,12 @@ double fitting_window_ns(const Paths& files) {
 
 }  // namespace
 
+double HotLine::cycles() const {
+  double sum = 0;
+  for (const auto& [caller, cycles] : callers) sum += cycles;
+  return sum;
+}
+
 const DeviceFacts* ProcessFacts::device(std::optional<uint64_t> index) const {
   if (!index) return devices.size() == 1 ? devices.data() : nullptr;
   const auto found = std::ranges::find(devices, static_cast<int>(*index), &DeviceFacts::index);

@@ -17,6 +17,12 @@ namespace warptally::report {
 // The PC samples of one kernel, by source line.
 struct HotLine {
   uint64_t samples = 0, fp64_samples = 0;
+  // Samples times their intervals, where waits were sampled.
+  double issuing_cycles = 0;
+  std::map<std::string, double> waiting_cycles;  // as in HotLineRecord
+  std::map<SourcePlace, double> callers;         // both of those, by the outermost call or none
+
+  double cycles() const;
 };
 using HotLines = std::map<LineKey, HotLine>;
 // The text of source lines, by file and number.

@@ -187,12 +187,21 @@ SiteRecord site(const JsonNode& record) {
 }
 
 HotLineRecord hot_line(const JsonNode& record) {
-  return {std::string(required(record, "mangled").string()),
-          record["twin"].count(),
-          std::string(record["file"].string()),
-          record["line"].count(),
-          required(record, "samples").count(),
-          record["fp64_samples"].count()};
+  HotLineRecord hot{std::string(required(record, "mangled").string()),
+                    record["twin"].count(),
+                    std::string(record["file"].string()),
+                    record["line"].count(),
+                    required(record, "samples").count(),
+                    record["fp64_samples"].count(),
+                    record["interval"].count(),
+                    record["found"].count()};
+  record["callers"].each_element([&](const JsonNode& each) {
+    hot.callers.push_back({std::string(each["file"].string()), static_cast<uint32_t>(each["line"].count())});
+  });
+  record["instructions"].each_member(
+      [&](const JsonNode& each) { hot.instructions.emplace(each.key, each.count()); });
+  record["waits"].each_member([&](const JsonNode& each) { hot.waits.emplace(each.key, each.count()); });
+  return hot;
 }
 
 DeviceRecord device(const JsonNode& record) {

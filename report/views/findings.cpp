@@ -7,6 +7,7 @@
 #include "core/support/json.h"
 #include "report/diagnosis/diagnosis.h"
 #include "report/views/figures.h"
+#include "report/views/line_times.h"
 #include "report/views/row_keys.h"
 #include "report/views/row_order.h"
 
@@ -123,22 +124,15 @@ void note_blind_spots(const Profile& profile, const TableBuilder<Diagnosed>& sho
     notes.emplace_back(
         "Without the hardware counters there are no bounds, savings are rougher, and divergence, low "
         "occupancy and double precision cannot be seen. `warptally doctor` says how to get them.");
-  } else if (shown.any([](const Diagnosed& each) { return each.diagnosis.has_hot_lines; })) {
-    notes.emplace_back(
-        "Arithmetic takes nearly all of the time, so the second run sampled instructions, and uncoalesced "
-        "accesses cannot be seen. Explain again after a fix.");
   } else if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_lines; })) {
     notes.emplace_back(
-        "Where no source line was measured, uncoalesced accesses cannot be seen. `warptally explain` "
-        "measures "
-        "lines in its second run of the program.");
+        "Where accesses were not counted by line, uncoalesced ones cannot be seen. That is so for a graph's "
+        "nodes, "
+        "and for kernels that are very long or seldom launched. `warptally explain --rerun` counts them in a "
+        "second run of the program.");
   }
   if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_units; }))
     notes.emplace_back("Some of the GPU's units could not be watched, and one of those may be the limit.");
-  if (shown.any(
-          [](const Diagnosed& each) { return each.diagnosis.needs_hot_lines() && each.diagnosis.has_lines; }))
-    notes.emplace_back(
-        "For the line behind divergence or double precision, explain that kernel alone, with `-k`.");
   if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_lanes; }))
     notes.emplace_back(
         "Divergence cannot be seen in the nodes of a CUDA graph, under `attach`, in a Python block, or on a "
@@ -212,6 +206,11 @@ Table findings_table(const Profile& profile, size_t top) {
     return each.row->tally.caveats & time_caveats() & ~moot;
   });
   add_findings(builder);
+  const auto costliest = [](const Diagnosed& each) {
+    return each.diagnosis.is_at_limit() ? "" : costliest_lines_text(*each.row);
+  };
+  if (builder.any([&](const Diagnosed& each) { return !costliest(each).empty(); }))
+    builder.add({"", "Lines", Unit::Text, true}, costliest);
   if (!profile.grouping.by("site") &&
       builder.any([](const Diagnosed& each) { return main_site(*each.row) != nullptr; })) {
     builder.add({"", "Site", Unit::Text, true}, site_text);

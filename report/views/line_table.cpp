@@ -17,7 +17,15 @@ using Builder = TableBuilder<RankedLine>;
 
 constexpr size_t kLongestPlace = 36;
 
-const Advice* advice_for(const RankedLine& line) { return report::advice_for(*line.key, *line.tally); }
+const Advice* advice_for(const RankedLine& line) {
+  return line.tally != nullptr ? report::advice_for(*line.key, *line.tally) : nullptr;
+}
+
+// Nothing for a line without accesses.
+template <class Figure>
+auto of_accesses(Figure figure) {
+  return [=](const RankedLine& line) { return line.tally != nullptr ? Cell(figure(line)) : Cell(); };
+}
 
 Cell pattern_text(const RankedLine& line) {
   const auto* advice = advice_for(line);
@@ -28,12 +36,21 @@ Cell pattern_text(const RankedLine& line) {
 
 Cell place_text(const RankedLine& line) {
   const auto& [place, has_source, position, op] = *line.key;
+  if (place.empty()) return "(no line)";
   if (!has_source) return fmt::format("{}+0x{:x}", elide(place, kLongestPlace), position);
   return fmt::format("{}:{}", elide(std::filesystem::path(place).filename().string(), kLongestPlace),
                      position);
 }
 
 Cell value_of(std::string_view name, const RankedLine& line) { return line.tally->measured(name); }
+
+Cell time_percent(const RankedLine& line) {
+  return line.time ? Cell(line.time->percent) : Cell(unknown(why::no_samples));
+}
+
+Cell stall(const RankedLine& line) {
+  return line.time ? Cell(line.time->stall) : Cell(unknown(why::no_samples));
+}
 
 void add_places(Builder& lines) {
   const Cell no_source = unknown(why::no_line_info);
@@ -44,8 +61,9 @@ void add_places(Builder& lines) {
             [&](const RankedLine& line) { return line.key->has_source ? line.key->position : no_source; });
   lines.add({"function", ""},
             [](const RankedLine& line) { return line.key->has_source ? "" : line.key->place; });
-  lines.add({"offset", "", Unit::Count},
-            [](const RankedLine& line) { return line.key->has_source ? Cell() : line.key->position; });
+  lines.add({"offset", "", Unit::Count}, [](const RankedLine& line) {
+    return line.key->has_source || line.tally == nullptr ? Cell() : line.key->position;
+  });
   const auto source = [](const RankedLine& line) {
     return line.key->has_source ? source_text(*line.row, line.key->place, line.key->position) : "";
   };
@@ -58,11 +76,13 @@ void add_places(Builder& lines) {
 void add_raw_figures(Builder& lines) {
   for (const auto& entry : line_catalogue()) {
     if (entry.name != "efficiency" && entry.name != "conflicts")
-      lines.add({std::string(entry.name), "", Unit::Count}, std::bind_front(value_of, entry.name));
+      lines.add({std::string(entry.name), "", Unit::Count},
+                of_accesses(std::bind_front(value_of, entry.name)));
   }
-  lines.add({"pattern", ""}, [](const RankedLine& line) { return line.tally->pattern; });
+  lines.add({"pattern", ""},
+            [](const RankedLine& line) { return line.tally != nullptr ? line.tally->pattern : ""; });
   lines.add({"stride_bytes", "", Unit::Count}, [](const RankedLine& line) {
-    return line.tally->stride_bytes != 0 ? Cell(line.tally->stride_bytes) : Cell();
+    return line.tally != nullptr && line.tally->stride_bytes != 0 ? Cell(line.tally->stride_bytes) : Cell();
   });
   lines.add({"cure", ""}, [](const RankedLine& line) {
     return advice_for(line) != nullptr ? std::string(advice_for(line)->cure) : "";
@@ -93,7 +113,7 @@ void add_notes(Builder& lines) {
       notes.push_back(fmt::format("{}{}: {}", advice.shown, which, advice.cure));
     }
   }
-  if (lines.any([](const RankedLine& line) { return !line.key->has_source; })) {
+  if (lines.any([](const RankedLine& line) { return !line.key->has_source && line.tally != nullptr; })) {
     notes.push_back("FUNCTION+OFFSET: " + explain_reason(why::no_line_info));
   }
 }
@@ -113,21 +133,50 @@ std::vector<RankedLine> ranked_lines(const Profile& profile, size_t top) {
   return first_of(std::move(lines), top);
 }
 
+std::vector<RankedLine> timed_lines(const Profile& profile, size_t top) {
+  std::vector<RankedLine> lines = ranked_lines(profile, 0);
+  std::multimap<std::pair<const Row*, LineKey>, size_t> places;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const LineKey& key = *lines[i].key;
+    places.insert({{lines[i].row, {key.place, key.has_source, key.position}}, i});
+  }
+  for (const Row& row : profile.rows) {
+    for (const LineTime& time : line_times(row)) {
+      const auto [first, last] = places.equal_range({&row, *time.key});
+      if (first == last) lines.push_back({&row, time.key, nullptr, {}, time});
+      for (auto place = first; place != last; ++place) lines[place->second].time = time;
+    }
+  }
+  std::ranges::stable_sort(lines, std::greater(),
+                           [](const RankedLine& line) { return line.time ? line.time->ns : 0; });
+  if (top != 0 && top < lines.size()) lines.resize(top);
+  return lines;
+}
+
 Table line_figures(const std::vector<RankedLine>& lines) {
   Builder builder(lines);
-  builder.add({"estimated_wasted_bytes", "Wasted", Unit::Bytes}, [](const RankedLine& line) {
-    return Cell(std::round(line.tally->estimated("wasted_bytes").number()),
-                wasted_bytes(line.row->tally).mark);
-  });
-  builder.add({"efficiency", "Eff%", Unit::Percent}, [](const RankedLine& line) {
-    return Cell(line.tally->estimated("efficiency"), mark_of_metrics(line.row->tally));
-  });
+  const bool has_times = builder.any([](const RankedLine& line) { return line.time.has_value(); });
+  if (has_times) {
+    builder.add({"", "Time%", Unit::Percent}, time_percent);
+    builder.add({"", "Waits for"}, stall);
+    builder.table.notes.emplace_back(
+        "Time%: the line's share of its kernel's time. A wait counts for the line that caused it.");
+  }
+  builder.add({"estimated_wasted_bytes", "Wasted", Unit::Bytes}, of_accesses([](const RankedLine& line) {
+                return Cell(std::round(line.tally->estimated("wasted_bytes").number()),
+                            wasted_bytes(line.row->tally).mark);
+              }));
+  builder.add({"efficiency", "Eff%", Unit::Percent}, of_accesses([](const RankedLine& line) {
+                return Cell(line.tally->estimated("efficiency"), mark_of_metrics(line.row->tally));
+              }));
   builder.add({"op", "Access"}, [](const RankedLine& line) { return line.key->op; });
-  builder.add({"", "Pattern"}, pattern_text);
+  builder.add({"", "Pattern"}, of_accesses(pattern_text));
   add_places(builder);
   add_raw_figures(builder);
+  builder.add({"time_percent", "", Unit::Percent}, time_percent);
+  builder.add({"stall", ""}, stall);
   add_notes(builder);
-  builder.table.title = "Source lines, by wasted bytes";
+  builder.table.title = has_times ? "Source lines, by time" : "Source lines, by wasted bytes";
   return std::move(builder.table);
 }
 

@@ -3,19 +3,22 @@
 #include <vector>
 
 #include "report/formats/table.h"
-#include "report/model/profile.h"
+#include "report/views/line_times.h"
 
 namespace warptally::report {
 
 struct RankedLine {
   const Row* row;
   const LineKey* key;
-  const LineTally* tally;
+  const LineTally* tally;          // null for a line that has only a time
   std::pair<double, double> rank;  // its wasted bytes, then its sectors
+  std::optional<LineTime> time = {};
 };
 
 // The source lines of all rows, the most wasteful first. A `top` of 0 keeps all.
 std::vector<RankedLine> ranked_lines(const Profile& profile, size_t top);
+// The same with their times, and with the lines that have nothing else. Those that take most time lead.
+std::vector<RankedLine> timed_lines(const Profile& profile, size_t top);
 
 // Each line with its source text and access pattern, and under them the patterns' cures.
 Table line_figures(const std::vector<RankedLine>& lines);

@@ -24,6 +24,7 @@ fake_library(cupti cupti ${CUDAToolkit_VERSION_MAJOR})
 foreach(perfworks host target) # beside CUPTI, where the library looks whether they are there
   file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libnvperf_${perfworks}.so "")
 endforeach()
+fake_library(checkpoint checkpoint)
 fake_library(nvml nvidia-ml 1)
 if(WARPTALLY_SANITIZER_INCLUDE)
   fake_library(sanitizer sanitizer-public)

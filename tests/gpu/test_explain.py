@@ -10,10 +10,10 @@ from gpu.harness import ncu
 from gpu.harness.device import Turn
 from gpu.harness.runs import WORKLOADS, needs, profile, run, warptally
 from gpu.harness.tags import launches_of
-from support import BUILD, SOURCE
+from support import BUILD, SOURCE, WARPTALLY
 
 PAIRS = BUILD / "benchmarks" / "pairs"
-ARITHMETIC = ("divergence", "double_precision")
+WITHOUT_LINES = ("", "small_grid", "low_occupancy")
 # ncu's name, the same figure from a row of ours, and a difference that is small at any size.
 COMPARED = {
     "dram__bytes.sum": (lambda row: row["dram_total_bytes"], 3e6),
@@ -37,7 +37,8 @@ def pairs_of(result):
 
 
 def explain(*arguments):
-    return warptally("explain", *arguments, turn=Turn.ALONE)
+    command = ["sh", "-c", 'exec "$@" </dev/null', "sh", WARPTALLY, "explain", *arguments]  # for --rerun
+    return run("explain", command, turn=Turn.ALONE, limit=90)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def plain():
 
 @pytest.fixture(scope="module")
 def nodes():
-    return rows_of(explain("--", PAIRS, "graph", "2"))
+    return rows_of(explain("--rerun", "--", PAIRS, "graph", "2"))
 
 
 def names_its_line(row):
@@ -60,20 +61,12 @@ def names_its_line(row):
     return lines[row["finding_line"] - 1].endswith(f"at fault: {row['kernel']}")
 
 
-def test_the_first_finding_has_the_cause_and_the_line(pairs, plain):
-    causes = {pair["kernel"]: pair["cause"] for pair in pairs if pair["set"] in ("fitted", "harmless")}
+def test_in_one_run_the_first_finding_has_the_cause_and_the_line(pairs, plain):
+    causes = {pair["kernel"]: pair["cause"] for pair in pairs}
     assert {kernel: plain[kernel]["finding_cause"] for kernel in causes} == causes
-    with_lines = [plain[kernel] for kernel in causes if plain[kernel]["finding_line"]]
-    assert len(with_lines) == 9
-    assert [row["kernel"] for row in with_lines if not names_its_line(row)] == []
-
-
-def test_arithmetic_faults_alone_get_their_hot_lines(pairs):
-    causes = {pair["kernel"]: pair["cause"] for pair in pairs if pair["cause"] in ARITHMETIC}
-    rows = rows_of(explain(*(f"--kernel=exact:{kernel}" for kernel in causes), "--", PAIRS, "before"))
-    assert len(causes) == 12
-    assert {kernel: row["finding_cause"] for kernel, row in rows.items()} == causes
-    assert [kernel for kernel, row in rows.items() if not (row["finding_line"] and names_its_line(row))] == []
+    with_lines = [plain[kernel] for kernel, cause in causes.items() if cause not in WITHOUT_LINES]
+    assert len(with_lines) == 39
+    assert [row["kernel"] for row in with_lines if not (row["finding_line"] and names_its_line(row))] == []
 
 
 def test_graph_nodes_have_findings_too(nodes):
@@ -163,7 +156,7 @@ def test_events_time_the_instrumenting_engines_launches(undisturbed, note):
 @needs("torch")
 class TestDecoder:
     def test_the_fault_of_a_decoder_in_a_graph_leads_in_full_memory(self):
-        result = explain("--", sys.executable, WORKLOADS / "decoder.py", "20")
+        result = explain("--rerun", "--", sys.executable, WORKLOADS / "decoder.py", "20")
         assert "decoded 20 tokens" in result.stdout
         rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
         first = max(rows, key=lambda row: row["estimated_saving_ns"] or 0)
@@ -173,10 +166,9 @@ class TestDecoder:
 
 @needs("torch", "torchvision")
 class TestResNet:
-    def test_both_runs_end_and_nearly_all_of_the_time_has_a_bound(self, note):
+    def test_one_run_counts_lines_and_nearly_all_of_the_time_has_a_bound(self, note):
         result = explain("--sites", "--", sys.executable, WORKLOADS / "resnet.py", "3")
-        assert "run 1 of 2" in result.stderr and "run 2 of 2" in result.stderr
-        assert result.records.of("study")
+        assert result.records.of("study") and result.records[-1]["dropped"] == 0
         rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
         bounded = sum(row["estimated_time_percent"] for row in rows if row["bound"])
         note(f"{len(rows)} kernels, and {bounded:.1f}% of their time has a bound")

@@ -1,7 +1,10 @@
 """`warptally explain`, end to end."""
 
+import subprocess
+
 import pytest
-from support.fake_gpu import ONE_PASS
+from support import WARPTALLY
+from support.fake_gpu import HOST, ONE_PASS
 
 CONFLICTS = "launch tile grid=5000 load=128/4 conflicts=31 busy=l1tex ns=400000"
 STREAM = "launch stream grid=5000 load=128/32 busy=tensor ns=900000"
@@ -10,11 +13,7 @@ STREAM = "launch stream grid=5000 load=128/32 busy=tensor ns=900000"
 def test_the_kernel_with_most_to_gain_leads_and_the_report_shows_the_same(counters):
     run = counters.explain(f"say hello; {STREAM} times=2; {CONFLICTS}; sync; exit 3")
     assert (run.status, run.stdout) == (3, "hello\n")
-    assert (
-        run.stderr.index("run 2 of 2")
-        < run.stderr.index("Bank conflicts: 32 ways")
-        < run.stderr.index("stream")
-    )
+    assert run.stderr.index("Bank conflicts: 32 ways") < run.stderr.index("stream")
     assert "At its limit" in run.stderr
     assert counters.command("report", run.folder).stdout in run.stderr
     tile, stream = run.rows["tile"], run.rows["stream"]
@@ -26,12 +25,44 @@ def test_the_kernel_with_most_to_gain_leads_and_the_report_shows_the_same(counte
     assert {study["kernel"] for study in run.records.of("study")} == {"tile"}
 
 
-def test_once_runs_the_program_once(counters):
+GRAPH = f"capture stream=s; {CONFLICTS} stream=s; instantiate g stream=s; replay g times=2"
+
+
+@pytest.mark.parametrize("options", [[], ["--once"]])
+def test_the_program_runs_once(counters, options):
     log = counters.root / "calls"
-    run = counters.explain(CONFLICTS, "--once", env={"FAKE_CALL_LOG": log})
+    run = counters.explain(GRAPH, *options, env={"FAKE_CALL_LOG": log})
     assert "sanitizer" not in log.read_text()
-    assert run.rows["tile"]["finding_cause"] == "bank_conflicts"
-    assert "no source line was measured" in run.stderr
+    assert (run.rows["tile"]["finding_cause"], run.rows["tile"]["studied"]) == ("bank_conflicts", 0)
+    assert "--rerun" in run.stderr
+
+
+def test_a_second_run_counts_only_the_lines_that_are_missing(instrument, counters):
+    run = counters.explain(f"{CONFLICTS.replace('tile', 'plain')}; {GRAPH}", "--rerun")
+    assert [study["kernel"] for study in run.records.of("study")] == ["plain", "tile"]
+    assert (run.records[0]["runs"], "other_work" in run.rows["tile"]["caveats"]) == (2, False)
+    assert "run 2 of 2" not in counters.explain(CONFLICTS, "--rerun").stderr
+
+
+def test_no_second_run_follows_one_that_failed(counters):
+    run = counters.explain(f"{GRAPH}; sync; exit 3", "--rerun")
+    assert (run.status, "run 2 of 2" in run.stderr, run.records.of("study")) == (3, False, [])
+    assert "ended with status 3, so it is not run again" in run.stderr
+
+
+def test_a_second_run_is_refused_at_once_where_the_input_is_a_pipe(tmp_path):
+    command = [WARPTALLY, "explain", "--rerun", "--", "touch", tmp_path / "ran"]
+    done = subprocess.run(command, input="1\n", capture_output=True, text=True, cwd=tmp_path, check=False)
+    assert (done.returncode, "comes from a pipe" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_second_run_that_does_other_work_is_marked(instrument, counters):
+    first, second = (f"{HOST} {counters.script(script)}" for script in (GRAPH, f"{GRAPH}; launch more"))
+    done = counters.root / "done"
+    shell = f"if [ -e {done} ]; then {second}; else touch {done}; {first}; fi"
+    assert (
+        "other_work: " in counters.command("explain", "--rerun", "--", "sh", "-c", shell, env=ONE_PASS).stderr
+    )
 
 
 @pytest.mark.parametrize("chip", ["GH100", "TU102"])
@@ -52,27 +83,26 @@ def test_graph_nodes_get_their_bounds_between_counted_launches(counters, chip):
 
 
 def test_a_replay_too_long_for_the_samples_is_sampled_again_more_coarsely(counters):
-    script = (
-        "capture stream=s; launch a stream=s busy=dram ns=90000000; instantiate g stream=s; replay g times=2"
-    )
-    assert counters.explain(script, "--once").rows["a"]["bound"] == "dram"
+    graph = "capture stream=s; launch bare stream=s busy=dram ns=90000000; instantiate g stream=s"
+    assert counters.explain(f"{graph}; replay g times=2").rows["bare"]["bound"] == "dram"
 
 
-def test_a_graph_that_waits_for_later_work_still_ends(counters):
-    graph = "capture stream=s; launch a stream=s waits=go; instantiate g stream=s; replay g stream=s"
-    run = counters.explain(f"{graph}; launch b stream=t sets=go", "--once")
+@pytest.mark.parametrize("kernel", ["spin", "bare"])
+def test_a_graph_that_waits_for_later_work_still_ends(counters, kernel):
+    graph = f"capture stream=s; launch {kernel} stream=s waits=go; instantiate g stream=s; replay g stream=s"
+    run = counters.explain(f"{graph}; launch b stream=t sets=go")
     assert (run.status, run.stdout) == (0, "kernels ran 2\n")
 
 
 def test_what_one_pass_cannot_hold_is_left_out_and_no_kernel_is_replayed(counters):
     script = "launch a busy=dram ns=50000; launch b busy=fp64 ns=50000"
-    run = counters.explain(script, "--once", env={"FAKE_PASS_COUNTERS": 12})
+    run = counters.explain(script, env={"FAKE_PASS_COUNTERS": 12})
     assert run.records.of("device")[0]["passes"] == 1
     assert run.rows["a"]["bound"] == "dram"
     assert (run.rows["b"]["bound"], run.rows["b"]["missing"]["bound"]) == (None, "unit_unseen")
 
 
-@pytest.mark.parametrize("options", [[], ["--once"]])
+@pytest.mark.parametrize("options", [[], ["--rerun"]])
 def test_without_the_counters_it_still_finds_faults_and_says_what_it_cannot_see(auto, options):
     script = "launch tile grid=3000000 load=128/4 conflicts=31 ns=400000 times=3"
     run = auto.explain(script, *options, env={"FAKE_COUNTERS": "denied", "FAKE_NEIGHBOUR": 1})
@@ -82,11 +112,8 @@ def test_without_the_counters_it_still_finds_faults_and_says_what_it_cannot_see(
 
 
 def test_a_wait_for_the_host_is_named(counters):
-    assert "The GPU is mostly idle" in counters.explain(f"{CONFLICTS}; sync; sleep 50", "--once").stderr
-    assert (
-        "mostly idle"
-        not in counters.explain("launch a busy=dram ns=300000000 times=5; sync", "--once").stderr
-    )
+    assert "The GPU is mostly idle" in counters.explain(f"{CONFLICTS}; sync; sleep 50").stderr
+    assert "mostly idle" not in counters.explain("launch a busy=dram ns=300000000 times=5; sync").stderr
 
 
 def test_many_short_launches_are_a_finding(counters):
@@ -118,15 +145,18 @@ def test_a_short_time_from_the_counters_is_marked_and_is_no_change(counters):
     )
     counters.profile(script, metrics="none")
     traced = counters.folder
-    run = counters.explain(script, "--once")
-    counted, blink = run.folder, run.rows["blink"]
-    assert [name for name, row in run.rows.items() if "counted_time" in row["caveats"]] == ["blink"]
+    run = counters.command("run", "-m", "bounds", script=script, env=ONE_PASS)
+    counted = counters.folder
+    rows = {row["kernel"]: row for row in counters.rows(counted)}
+    blink = rows["blink"]
+    assert [name for name, row in rows.items() if "counted_time" in row["caveats"]] == ["blink"]
     assert "counted_time: some of these times" in run.stderr
     assert blink["total_ns_low"] <= 50_000 < blink["estimated_total_ns"]
     assert "worse" not in counters.command("diff", traced, counted).stdout.replace("0 worse", "")
     gate = counters.command("check", counted, "--baseline", traced, "--time-tolerance", "10")
     assert (gate.status, "Counting alone" in gate.stdout) == (0, True)
 
-    slower = counters.explain(script.replace("ns=5000 times=10", "ns=9000 times=10"), "--once").folder
+    counters.profile(script.replace("ns=5000 times=10", "ns=9000 times=10"), env=ONE_PASS, metrics="bounds")
+    slower = counters.folder
     for baseline in (traced, counted):
         assert counters.command("check", slower, "--baseline", baseline, "--time-tolerance", "10").status == 1

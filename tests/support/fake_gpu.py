@@ -189,8 +189,8 @@ class Host:
             variables["LD_PRELOAD"] = f"{preloaded}:{fake_cupti()}"
         return variables
 
-    def spawn(self, command, environment):
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    def spawn(self, command, environment, stdin=subprocess.PIPE):
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(command, cwd=self.new_folder(), env=environment, errors="replace", **pipes)
         process.folder = self.folder
         return process
@@ -229,7 +229,8 @@ class Host:
     def command(self, *arguments, script=None, env=None):
         """The `warptally` command, with the scripted program after its arguments."""
         program = [] if script is None else ["--", HOST, self.script(script)]
-        return self.finish(self.spawn([WARPTALLY, *arguments, *program], self.environment(env=env)))
+        words = [WARPTALLY, *arguments, *program]
+        return self.finish(self.spawn(words, self.environment(env=env), subprocess.DEVNULL))
 
     def rows(self, records, *options):
         """What `warptally report` makes of the records, as data."""

@@ -186,6 +186,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   return CUPTI_CALL {
     require_known(kind);
+    require(kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || !machine().has_pc_sampling,
+            CUPTI_ERROR_NOT_COMPATIBLE);
     tracer().kinds.insert(kind);
     if (kind == CUPTI_ACTIVITY_KIND_FUNCTION) machine().has_traced_functions = true;
   };

@@ -1,30 +1,30 @@
-// PC sampling: each instruction of a kernel's real code is found starting kSamples times, and waiting more
-// often.
+// PC sampling: each instruction of a kernel's real code is found starting kSamples times, and each store is
+// also found waiting for memory.
 
 #include <cmath>
 #include <cstring>
 #include <span>
 
+#include "collectors/cubin/instruction.h"
 #include "tests/fake/cupti/call.h"
 #include "tests/fake/cupti/counter_access.h"
 #include "tests/fake/gpu/counter_lock.h"
 #include "tests/fake/gpu/timeline.h"
 
 using namespace fake;
+using warptally::binary::Instruction;
 
 namespace {
 
 constexpr uint32_t kSamples = 25;
-constexpr size_t kInstructionBytes = 16;
+constexpr uint32_t kWaits = 500;
 constexpr size_t kMostAtOnce = 32;                     // so that a reader must ask again
 constexpr double kSampleBytesEachNs = 8 * 132 * 1.98;  // at a period of one cycle
 // As on the GPU, they are listed in no order.
 constexpr std::array<std::pair<uint32_t, std::string_view>, 3> kReasons{
-    {{26, "smsp__pcsamp_warps_issue_stalled_not_selected"},
+    {{26, "smsp__pcsamp_warps_issue_stalled_long_scoreboard"},
      {29, "smsp__pcsamp_warps_issue_stalled_selected_not_issued"},
      {28, "smsp__pcsamp_warps_issue_stalled_selected"}}};
-
-uint64_t crc_of(std::string_view cubin) { return std::hash<std::string_view>()(cubin); }
 
 struct State {
   CUcontext context = nullptr;
@@ -32,24 +32,22 @@ struct State {
   uint32_t period = 5;
   size_t buffer_bytes = 0;
   std::vector<uint32_t> reasons;
-  std::deque<CUpti_PCSamplingPCData> unread;
+  std::deque<std::pair<std::shared_ptr<Function>, size_t>> unread;  // with an offset
 };
 
 struct Sampler : Observer {
   State state;
 
   void on_submitting(Task& task, const Stream& stream) override {
-    if (task.kind != Task::kKernel || !state.started || stream.context->handle != state.context) return;
+    if (task.kind != Task::kKernel || stream.context->handle != state.context) return;
+    meet(*task.function);
+    if (!state.started || task.function->gives_samples != true) return;
     task.effects.emplace_back([this](const Task& done) {
       const double bytes =
           kSampleBytesEachNs * static_cast<double>(done.work.duration_ns) / std::exp2(state.period);
       state.overflowed = state.overflowed || bytes > static_cast<double>(state.buffer_bytes);
-      const Function& function = *done.function;
-      for (size_t offset = 0; offset < code_of(function).size(); offset += kInstructionBytes) {
-        state.unread.push_back({.cubinCrc = crc_of(function.module->cubin),
-                                .pcOffset = offset,
-                                .functionName = const_cast<char*>(function.name)});
-      }
+      for (size_t offset = 0; offset < code_of(*done.function).size(); offset += Instruction::kBytes)
+        state.unread.emplace_back(done.function, offset);
     });
   }
 };
@@ -65,14 +63,6 @@ State& state_for(const Params* params, size_t size) {
 
 }  // namespace
 
-CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams* params) {
-  return CUPTI_CALL {
-    require(params->size == CUpti_GetCubinCrcParamsSize && params->cubinSize != 0,
-            CUPTI_ERROR_INVALID_PARAMETER);
-    params->cubinCrc = crc_of({static_cast<const char*>(params->cubin), params->cubinSize});
-  };
-}
-
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params) {
   return CUPTI_CALL {
     require(
@@ -81,14 +71,17 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params) {
     require(!machine().sanitizer_subscribed, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
     require(setting("FAKE_COUNTERS") != "denied", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
     require(observing<Sampler>().state.context == nullptr, CUPTI_ERROR_INVALID_OPERATION);
+    if (is_cupti_12()) die("CUPTI 12 loses count of its callbacks as PC sampling is enabled in one");
     observing<Sampler>().state.context = params->ctx;
+    machine().has_pc_sampling = true;
   };
 }
 
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams* params) {
   return CUPTI_CALL {
     state_for(params, CUpti_PCSamplingDisableParamsSize) = {};
-    release_counters();
+    machine().has_pc_sampling = false;
+    if (!range_profiler_holds_counters()) release_counters();
   };
 }
 
@@ -137,6 +130,7 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* params) {
     State& state = state_for(params, CUpti_PCSamplingStartParamsSize);
     require(state.has_control && !state.started, CUPTI_ERROR_INVALID_OPERATION);
     require(!range_profiler_holds_counters(), CUPTI_ERROR_INVALID_PARAMETER);
+    require(!pm_sampling_is_enabled(), CUPTI_ERROR_HARDWARE_BUSY);
     require(take_counters(), CUPTI_ERROR_HARDWARE_BUSY);
     state.started = true;
   };
@@ -156,15 +150,19 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* params) {
     auto& data = *static_cast<CUpti_PCSamplingData*>(params->pcSamplingData);
     require(data.size == sizeof data, CUPTI_ERROR_INVALID_PARAMETER);
     data.hardwareBufferFull = state.overflowed ? 1 : 0;
-    if (state.overflowed) state.unread.clear();
+    require(!state.overflowed, CUPTI_ERROR_OUT_OF_MEMORY);
     data.totalNumPcs = std::min({state.unread.size(), data.collectNumPcs, kMostAtOnce});
     for (CUpti_PCSamplingPCData& each : std::span(data.pPcData, data.totalNumPcs)) {
-      const CUpti_PCSamplingPCData& found = state.unread.front();
-      each.cubinCrc = found.cubinCrc, each.pcOffset = found.pcOffset, each.functionName = found.functionName;
+      const auto& [function, offset] = state.unread.front();
+      each.pcOffset = offset, each.functionName = const_cast<char*>(function->name);
+      const bool stores =
+          Instruction(code_of(*function), static_cast<int64_t>(offset), 90).is(Instruction::kStoreGlobal);
       each.stallReasonCount = 0;
-      for (const uint32_t reason : state.reasons)
+      for (const uint32_t reason : state.reasons) {
+        const uint32_t waits = stores || reason != kReasons.front().first ? kWaits : 0;
         each.stallReason[each.stallReasonCount++] = {reason,
-                                                     reason == kReasons.back().first ? kSamples : 1000};
+                                                     reason == kReasons.back().first ? kSamples : waits};
+      }
       state.unread.pop_front();
     }
     data.remainingNumPcs = state.unread.size();

@@ -18,6 +18,7 @@ struct Sampler : Observer {
 
   void on_submitting(Task& task, const Stream&) override {
     if (task.kind != Task::kKernel || task.upload || !started) return;
+    meet(*task.function);
     task.effects.emplace_back([this](const Task& done) {
       for (uint64_t at = done.start; started && at < done.end && undecoded.size() < kBufferSamples;
            at += interval_ns) {

@@ -66,15 +66,20 @@ double factor_of(std::string_view name) {
 double value_of(std::string_view name, const Range& range) {
   if (!range.complete) return NAN;
   if (is_sass(name) && range.traced) return 0;
-  // On an H100 it is that much longer than in the trace.
+  // On an H100 it is nearly that much longer than in the trace.
   if (name.starts_with("gpu__time_duration.")) return static_cast<double>(range.work.duration_ns + 2000);
   if (const std::string_view busy = range.work.busy.data(); !busy.empty()) {
     const auto mentions = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
     if (mentions(".pct"))
       return mentions(busy) || mentions("sm__cycles_active") || mentions("warps_active") ? 90 : 1;
-    if (mentions("bank_conflicts") || mentions("wavefronts"))
-      return static_cast<double>(range.work.conflicts + (mentions("wavefronts") ? range.blocks : 0));
-    if (mentions("inst_executed")) return mentions("local") ? 0 : mentions("thread") ? range.work.lanes : 1;
+    if (mentions("bank_conflicts")) return static_cast<double>(range.work.conflicts);
+    if (mentions("wavefronts")) {
+      const uint64_t global = mentions("shared") ? 0 : range.work.traffic[instrument::kLoad].sectors / 4;
+      return static_cast<double>(range.work.conflicts + std::max(range.blocks, global));
+    }
+    if (mentions("inst_executed") && mentions("local")) return 0;
+    if (mentions("inst_executed"))
+      return static_cast<double>(100 * range.blocks * (mentions("thread") ? range.work.lanes : 1));
   }
   const bool bytes = name.starts_with(kBytes);
   if (!bytes && !name.starts_with(kSectors)) return static_cast<double>(range.blocks) * factor_of(name);

@@ -41,6 +41,7 @@ struct Profiler : Observer {
       const Function& function = *task.function;
       if (session->counted.try_emplace(function.handle, function.pc).first->second != function.pc)
         die("the profiler has counted other code by this handle");
+      meet(*task.function);
       task.counted = true;
       task.effects.emplace_back([owner = session](const Task& done) {
         const bool complete = owner->replays() || (owner->passes == 1 && done.graph == nullptr);

@@ -44,6 +44,8 @@ extern "C" __global__ void in_step(int* out) {
 
 extern "C" __global__ void speaks(int number) { printf("%d\n", number); }
 
+extern "C" __global__ void allocates(void** out) { *out = malloc(4); }
+
 extern "C" __global__ void by_texture(cudaTextureObject_t texture, float* out) {
   out[threadIdx.x] = tex1Dfetch<float>(texture, static_cast<int>(threadIdx.x));
 }

@@ -73,6 +73,8 @@ std::string_view code_of(const Function& function) { return code_in(function.mod
 std::string cubin_with(const Function& function) {
   const std::string_view cubin = function.module->cubin;
   if (std::string_view(function.name).starts_with("unreadable")) return "no cubin that is known today";
+  if (std::string_view(function.name).find("bare") != std::string_view::npos)
+    return with_kernel({}, function.name);
   return code_of(function).empty() ? with_kernel(cubin, function.name) : std::string(cubin);
 }
 

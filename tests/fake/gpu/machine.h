@@ -12,6 +12,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -66,6 +67,7 @@ struct Function {
   CUkernel kernel{};
   const char* name = nullptr;
   uint64_t pc = 0;
+  std::optional<bool> gives_samples;  // see meet()
 };
 
 struct Library {
@@ -170,6 +172,7 @@ struct Machine {
   bool cupti_was_used = false;
   bool has_traced_functions = false;
   bool sanitizer_subscribed = false;
+  bool has_pc_sampling = false;  // enabled, whether or not it has started
   uint32_t last_id = 0;
   std::vector<Observer*> observers;
 
@@ -206,11 +209,18 @@ std::shared_ptr<Stream> stream_of(CUstream handle, std::shared_ptr<Context> cont
 // Refuses a range that is not inside one allocation.
 char* memory_at(CUdeviceptr address, size_t size);
 
+// A profiler has the function's launch. Only if PC sampling is enabled the first time will it ever give
+// samples.
+inline void meet(Function& function) {
+  if (!function.gives_samples) function.gives_samples = machine().has_pc_sampling;
+}
+
 // The machine code of a function, or nothing where its cubin lacks it.
 std::string_view code_of(const Function& function);
 
 // Its module's cubin as the tools see it. A module has a kernel of every name, so that holds plain code for
-// this one if it has no other. A kernel whose name starts with `unreadable` comes in an unknown format.
+// this one if it has no other. A kernel whose name starts with `unreadable` comes in an unknown format,
+// and one with `bare` in its name has no lines.
 std::string cubin_with(const Function& function);
 
 }  // namespace fake

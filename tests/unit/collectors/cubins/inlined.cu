@@ -20,3 +20,24 @@ extern "C" __global__ void powers(double* data, double exponent) {
   data[0] = pow(data[1], exponent);
   data[2] = pow(data[3], data[4]);
 }
+
+extern "C" __global__ void of_each_kind(const char* a, const short* b, const double* c, const float4* d,
+                                        float* out) {
+  __shared__ float tile[64];
+  const float4 wide = d[threadIdx.x];
+  tile[threadIdx.x] = __sinf(a[threadIdx.x] + b[threadIdx.x]) + wide.x * wide.y + wide.z * wide.w + out[99];
+  __syncthreads();
+  out[threadIdx.x] = __shfl_xor_sync(~0U, tile[threadIdx.x ^ 33], 1) + static_cast<float>(c[threadIdx.x]);
+  atomicAdd(out + 100 + threadIdx.x, 1);
+}
+
+// The load lies after its use, which the next round reaches.
+extern "C" __global__ void ahead_of_its_use(const float* in, float* out, int rounds) {
+  float sum = 0, next = 0;
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    sum = fmaf(sum, sum, next);
+    next = in[round];
+  }
+  *out = sum;
+}

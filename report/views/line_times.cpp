@@ -1,0 +1,126 @@
+#include "report/views/line_times.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace warptally::report {
+namespace {
+
+struct Words {
+  std::string_view reason, kind_start, words;  // {} stands for the bytes that each thread moves
+};
+
+constexpr std::string_view kIssuing = "its instructions to issue";
+
+// The first row that fits.
+constexpr Words kWords[] = {
+    {"long_scoreboard", "global_load", "a load of {} B from global memory"},
+    {"long_scoreboard", "generic_load", "a load of {} B"},
+    {"long_scoreboard", "local_", "local memory"},
+    {"long_scoreboard", "atomic", "an atomic"},
+    {"long_scoreboard", "texture", "a texture"},
+    {"long_scoreboard", "", "global memory"},
+    {"short_scoreboard", "shared_", "shared memory"},
+    {"short_scoreboard", "matrix_load", "shared memory"},
+    {"short_scoreboard", "special_function", "a special function"},
+    {"short_scoreboard", "conversion", "a conversion"},
+    {"short_scoreboard", "fp64", "double precision"},
+    {"short_scoreboard", "shuffle", "a shuffle"},
+    {"short_scoreboard", "constant_load", "a constant"},
+    {"short_scoreboard", "", "a slow instruction"},
+    {"lg_throttle", "local_", "room in the queue to local memory"},
+    {"lg_throttle", "", "room in the queue to global memory"},
+    {"mio_throttle", "shared_", "room in the queue to shared memory"},
+    {"mio_throttle", "", "room in the queue of memory and special functions"},
+    {"tex_throttle", "", "room in the texture unit's queue"},
+    {"math_pipe_throttle", "fp64", "double precision"},
+    {"math_pipe_throttle", "tensor", "the tensor cores"},
+    {"math_pipe_throttle", "", "a busy arithmetic unit"},
+    {"gmma", "", "the tensor cores"},
+    {"warpgroup_arrive", "", "the tensor cores"},
+    {"wait", "", "the instruction before"},
+    {"not_selected", "", kIssuing},
+    {"dispatch_stall", "", kIssuing},
+    {"barrier", "", "other warps at a barrier"},
+    {"membar", "", "a memory fence"},
+    {"branch_resolving", "", "a branch"},
+    {"no_instructions", "", "its instructions to be fetched"},
+    {"imc_miss", "", "a constant"},
+    {"drain", "", "its stores to end"},
+    {"sleeping", "", "a sleep to end"},
+};
+
+std::string words_for(std::string_view wait) {
+  const std::string_view reason = wait.substr(0, wait.find(':'));
+  const std::string_view kind = wait.substr(std::min(reason.size() + 1, wait.size()));
+  const auto* found = std::ranges::find_if(
+      kWords, [&](const Words& each) { return each.reason == reason && kind.starts_with(each.kind_start); });
+  if (found == std::end(kWords)) return "something else";
+  return fmt::format(fmt::runtime(found->words), kind.substr(kind.rfind('_') + 1));
+}
+
+struct Sum {
+  const LineKey* key = nullptr;
+  double ns = 0, kernels_ns = 0;
+  std::map<std::string, double> stalls;
+  std::map<SourcePlace, std::pair<double, const SourcePlace*>> callers;
+};
+
+std::string place_text(const std::string& file, uint64_t line) {
+  return fmt::format("{}:{}", std::filesystem::path(file).filename().string(), line);
+}
+
+}  // namespace
+
+std::vector<LineTime> line_times(const Row& row) {
+  std::map<const HotLines*, double> kernels_ns;  // the shapes of a kernel share their samples
+  for (const Part& part : row.parts) {
+    if (part.hot_lines) kernels_ns[part.hot_lines.get()] += part.tally.time_ns.total();
+  }
+  std::map<LineKey, Sum> sums;
+  for (const auto& [lines, kernel_ns] : kernels_ns) {
+    double all = 0;
+    for (const auto& [key, line] : *lines) all += line.cycles();
+    if (all == 0) continue;
+    const double ns_per_cycle = kernel_ns / all;
+    for (const auto& [key, line] : *lines) {
+      Sum& sum = sums[key];
+      sum.key = &key;
+      sum.ns += ns_per_cycle * line.cycles();
+      sum.kernels_ns += kernel_ns;
+      sum.stalls[std::string(kIssuing)] += ns_per_cycle * line.issuing_cycles;
+      for (const auto& [wait, cycles] : line.waiting_cycles)
+        sum.stalls[words_for(wait)] += ns_per_cycle * cycles;
+      for (const auto& [caller, cycles] : line.callers)
+        sum.callers[caller] = {sum.callers[caller].first + ns_per_cycle * cycles, &caller};
+    }
+  }
+  std::vector<LineTime> times;
+  for (const auto& [key, sum] : sums) {
+    if (sum.ns == 0) continue;
+    const auto stall = std::ranges::max_element(sum.stalls, {}, [](const auto& each) { return each.second; });
+    const auto caller =
+        std::ranges::max_element(sum.callers, {}, [](const auto& each) { return each.second.first; });
+    times.push_back({sum.key, sum.ns, 100 * sum.ns / sum.kernels_ns, stall->first,
+                     caller->first.file.empty() ? nullptr : caller->second.second});
+  }
+  std::ranges::stable_sort(times, std::greater(), &LineTime::ns);
+  return times;
+}
+
+std::string costliest_lines_text(const Row& row) {
+  constexpr size_t kMostLines = 3;
+  constexpr double kLeastPercent = 15;
+  std::vector<std::string> parts;
+  for (const auto& [key, ns, percent, stall, caller] : line_times(row)) {
+    if (parts.size() == kMostLines || (percent < kLeastPercent && !parts.empty())) break;
+    if (!key->has_source) continue;
+    parts.push_back(fmt::format(
+        "{:.0f}% at {}{}, waiting for {}", percent, place_text(key->place, key->position),
+        caller != nullptr ? " (from " + place_text(caller->file, caller->line) + ')' : "", stall));
+  }
+  return parts.empty() ? "" : fmt::format("Time: {}.", fmt::join(parts, "; "));
+}
+
+}  // namespace warptally::report
