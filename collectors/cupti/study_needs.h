@@ -23,8 +23,8 @@ class StudyNeeds {
   // With its inputs.
   void note_counted(const Launch& launch);
 
-  // Of a launch that is about to be counted: whether it is the first of a kernel that may be sampled.
-  bool is_first_to_sample(const Launch& launch);
+  // Of a launch that is about to be counted: whether it is the first of a kernel with line information.
+  bool is_first_with_source(const Launch& launch);
   // The same: whether to keep what repeating it would need.
   bool is_worth_saving(const Launch& launch);
   void note_saved(const Launch& launch);
@@ -37,7 +37,7 @@ class StudyNeeds {
 
  private:
   struct OfKernel {
-    bool is_sampled = false, is_own = false;
+    bool has_source = false, is_own = false;
     // From its longest counted launch.
     double counted_ns = 0, accesses_per_ns = 0;
     bool may_waste = false;

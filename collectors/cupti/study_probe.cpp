@@ -57,7 +57,8 @@ bool StudyProbe::wants(LaunchCall& call) {
     return true;
   }
   return !launch.graph && launch.measured() &&
-         (needs_.is_first_to_sample(launch) || (repeats_.may_repeat(call) && needs_.is_worth_saving(launch)));
+         (needs_.is_first_with_source(launch) ||
+          (repeats_.may_repeat(call) && needs_.is_worth_saving(launch)));
 }
 
 Reason StudyProbe::obstacle(const LaunchCall& call) {
@@ -81,7 +82,8 @@ Reason StudyProbe::begin_count(LaunchCall& call) {
     needs_.note_saved(call.launch);
     if (repeats_.save(call)) counted_ = call.launch;
   }
-  if (needs_.is_first_to_sample(call.launch)) pc_probe_.stand_by(call.function.context->handle);
+  if (can_sample_ && needs_.is_first_with_source(call.launch))
+    pc_probe_.stand_by(call.function.context->handle);
   const Reason obstacle = counter_probe_.begin(call);
   if (obstacle == why::none) return current_ = &counter_probe_, obstacle;
   pc_probe_.stand_down();

@@ -135,8 +135,9 @@ def test_a_graphs_nodes_get_samples_and_then_bounds(counters, ns, replays):
     assert "cuptiPmSamplingStart" in run.calls
 
 
-def test_cupti_12_counts_lines_and_takes_no_samples(counters):
-    run = explain(counters, STRIDED, FAKE_CUPTI_VERSION=26)
+@pytest.mark.parametrize("script", [STRIDED, f"{THREAD}; {STRIDED} times=8"], ids=["repeated", "later"])
+def test_cupti_12_counts_lines_and_takes_no_samples(counters, script):
+    run = explain(counters, script, FAKE_CUPTI_VERSION=26)
     assert (remark_of(run.rows["gather"]), run.records.of("hot_line")) == ("the load", [])
 
 
