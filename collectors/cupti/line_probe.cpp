@@ -27,7 +27,13 @@ Reason LineProbe::fail(const VendorError& error) {
   return reason;
 }
 
+// Patched code faults in any context but the first that had some, as after cudaDeviceReset().
+Reason LineProbe::obstacle(const LaunchCall& call) {
+  return only_context_ != nullptr && only_context_ != call.function.context ? why::not_sampled : failure_;
+}
+
 Reason LineProbe::begin(LaunchCall& call) try {
+  only_context_ = call.function.context;
   const DeviceFacts& device = call.launch.device->facts;
   return counters_.take(*this, device.index, [&] { counter_.start(call.function.context->handle, device); });
 } catch (const VendorError& error) {

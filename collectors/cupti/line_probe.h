@@ -12,7 +12,7 @@ class LineProbe final : public Probe {
   LineProbe(const Shared& shared, KeptCode& code)
       : Probe(shared, {.can_be_given_up = false, .needs_profiler = true}), code_(code) {}
 
-  Reason obstacle(const LaunchCall& /*call*/) override { return failure_; }
+  Reason obstacle(const LaunchCall& call) override;
   Reason begin(LaunchCall& call) override;
   void end(LaunchCall& call, bool launched) override;
 
@@ -23,6 +23,7 @@ class LineProbe final : public Probe {
   KeptCode& code_;
   LineCounter counter_{api_};
   std::map<int, Device> devices_;  // with the plan of the efficiencies
+  const Context* only_context_ = nullptr;
   Reason failure_ = why::none;
 };
 

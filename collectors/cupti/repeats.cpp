@@ -58,7 +58,9 @@ void Repeats::note_code(Traits traits) {
 }
 
 bool Repeats::may_repeat(const LaunchCall& call) const {
-  return !is_ruled_out_ && call.kind == CallKind::Launch && !call.function.kernel->has(kUnrepeatable);
+  const Context* only = only_context_;
+  return !is_ruled_out_ && (only == nullptr || only == call.function.context) &&
+         call.kind == CallKind::Launch && !call.function.kernel->has(kUnrepeatable);
 }
 
 bool Repeats::load_library() try {
@@ -83,6 +85,7 @@ bool Repeats::save(const LaunchCall& call) try {
                                call.function.context->device);
   is_under_way_ = true;  // before the last look, so that a new thread either rules it out or waits
   if (reaches_host == 0 && may_repeat(call) && limit_.fits_on_device() && load_library()) {
+    only_context_ = call.function.context;
     saved_ = {.structSize = sizeof(Checkpoint), .ctx = call.function.context->handle};
     api_.check(save_(&*saved_), "cuptiCheckpointSave");
   }

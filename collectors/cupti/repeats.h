@@ -43,6 +43,7 @@ class Repeats : Shared {
   const ReplayLimit& limit_;
   Call save_ = nullptr, restore_ = nullptr, free_ = nullptr;
   std::optional<Checkpoint> saved_;
+  std::atomic<const Context*> only_context_ = nullptr;  // checkpoints are not known to serve a second
   std::atomic<std::thread::id> only_thread_;
   std::atomic<bool> is_ruled_out_ = true;  // until all calls are watched
   std::atomic<bool> is_under_way_ = false;

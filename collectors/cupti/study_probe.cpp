@@ -80,7 +80,10 @@ Reason StudyProbe::begin_count(LaunchCall& call) {
   hold_trace(true);
   if (repeats_.may_repeat(call) && needs_.is_worth_saving(call.launch)) {
     needs_.note_saved(call.launch);
-    if (repeats_.save(call)) counted_ = call.launch;
+    if (repeats_.save(call)) {
+      counted_ = call.launch;
+      call.launch.caveats |= caveat::cold_cache;
+    }
   }
   if (can_sample_ && needs_.is_first_with_source(call.launch))
     pc_probe_.stand_by(call.function.context->handle);
@@ -121,7 +124,8 @@ void StudyProbe::end(LaunchCall& call, bool launched) {
     counter_probe_.make_way();
     const bool has_ended = counter_probe_.collect(plan_.patience.own_work);
     pc_probe_.stand_down();
-    if (!launched || !has_ended) repeats_.discard();
+    if (!launched || !has_ended || call.function.context->await(plan_.patience.own_work) != why::none)
+      repeats_.discard();
     return;
   }
   ApiTimer::spoil();

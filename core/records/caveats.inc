@@ -16,3 +16,4 @@ CAVEAT(hidden_nodes, "the kernel ran in a graph whose nodes were not all traced,
 CAVEAT(counted_time, "some of these times are from the counters, which add up to 3 us to a launch. `run -m none` times the kernel without them.")
 CAVEAT(shared_addresses, "lanes may share addresses, which CUPTI's counts by line do not show. Load% and Store% may then be too high. `run` has the exact ones.")
 CAVEAT(other_work, "the lines are from a second run that made another number of launches, so it may have done other work.")
+CAVEAT(cold_cache, "saving memory for a repeat emptied the L2 cache before a launch, which can add 25 us.")

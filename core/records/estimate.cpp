@@ -13,6 +13,7 @@ constexpr double kShortestTellingNs = 5000;
 constexpr uint64_t kFewestAgreeing = 3;
 constexpr double kAgreement = 0.01;
 constexpr double kRarelySlowFactor = 3;
+constexpr double kColdCacheAddsNs = 25'000;  // to the one launch of a shape that has it
 // N timing windows miss a share of 3/N of the launches five times in 100.
 constexpr double kMissedByTiming = 3;
 
@@ -176,7 +177,8 @@ Tally with_idle_time(Tally tally, double idle_ns) {
 
 Caveats caveats_that_matter(const Tally& tally) {
   const bool is_minor = counted_excess_ns(tally) <= kMinorExcess * tally.time_ns.total();
-  return is_minor ? tally.caveats & ~caveat::counted_time : tally.caveats;
+  const bool is_warm = kColdCacheAddsNs <= kMinorExcess * tally.time_ns.total();
+  return tally.caveats & ~(is_minor ? caveat::counted_time : 0) & ~(is_warm ? caveat::cold_cache : 0);
 }
 
 Interval time_interval(const Tally& tally) {

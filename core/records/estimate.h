@@ -28,7 +28,7 @@ Tally extended(Tally tally);
 Samples time_of_shapes(const std::multimap<uint64_t, const Tally*>& shapes, const Tally& rest);
 // `idle_ns` is the wall time of its process that no kernel accounts for.
 Tally with_idle_time(Tally tally, double idle_ns);
-// Drops `counted_time` where so few launches have it that the whole hardly suffers.
+// Drops `counted_time` and `cold_cache` where so few launches have them that the whole hardly suffers.
 Caveats caveats_that_matter(const Tally& tally);
 // Where the time of all launches lies, 19 times in 20. Some must have been timed.
 Interval time_interval(const Tally& tally);

@@ -24,7 +24,7 @@ inline constexpr Advice kAdvice[] = {
     {"strided", "stride", "Let neighbouring threads touch neighbouring elements: swap the indices, use a struct of arrays, or go through a tile in shared memory."},
     {"misaligned", "misaligned", "Start each warp on a multiple of 32 bytes: pad the rows (cudaMallocPitch) or shift the offset."},
     {"scattered", "scattered", "Sort or group the indices, so that a warp's addresses lie close together, or fetch more bytes with each."},
-    {"spread", "lanes far apart", "Let neighbouring threads touch neighbouring elements: swap the indices, or go through a tile in shared memory. If the indices are data, sort or group them. `run --lines` tells a stride from a scatter."},
+    {"spread", "lanes far apart", "Let neighbouring threads touch neighbouring elements: swap the indices, use a struct of arrays, or go through a tile in shared memory. If the indices are data, sort them."},
     {"few_lanes", "few active lanes", "Spread the work over whole warps, or collect results in shared memory and move them together."},
     {"broadcast", "broadcast", "Many lanes write to one address, and only one value stays. Let one lane write it.", "store"},
     {"broadcast", "broadcast", "Many lanes update one address, one after another. Combine their values within the warp or block first.", "atomic"},

@@ -66,7 +66,43 @@ void lighten_memory(const Observation& seen, double bytes, Load& load) {
   lighten_to(load[kL2], kL2Passes * needed, kL2Passes * bytes, seen.l2_bytes);
 }
 
+// For a kernel that was too long to patch. The samples say what share of its instructions reach global
+// memory, and the counters how many steps those took.
+std::optional<Finding> uncoalesced_by_samples(const Observation& seen) {
+  constexpr double kFewestWays = 5;  // kernels that waste little reach 4
+  if (!seen.part->hot_lines || !known(seen.instructions) || !known(seen.shared_wavefronts))
+    return std::nullopt;
+  double all = 0, accesses = 0, steps = 0, most_cycles = 0;
+  const LineKey* costliest = nullptr;
+  for (const auto& [key, line] : *seen.part->hot_lines) {
+    for (const auto& [kind, samples] : line.instructions) {
+      all += static_cast<double>(samples);
+      for (const char* other : {"local_", "generic_", "atomic", "async_copy", "texture"}) {
+        if (kind.starts_with(other)) return std::nullopt;  // its steps cannot be told from theirs
+      }
+      if (!kind.starts_with("global_")) continue;
+      accesses += static_cast<double>(samples);
+      steps += static_cast<double>(samples) * (kind.ends_with("_16") ? 4 : kind.ends_with("_8") ? 2 : 1);
+      if (line.cycles() > most_cycles) most_cycles = line.cycles(), costliest = &key;
+    }
+  }
+  if (accesses == 0) return std::nullopt;
+  const double needed = steps / all * seen.instructions.number();
+  const double taken = seen.l1_wavefronts - seen.shared_wavefronts.number();
+  const double most_needed = needed * (1 + 2 / std::sqrt(accesses) + 2 / accesses);  // by the samples' chance
+  if (taken < kFewestWays * most_needed) return std::nullopt;
+  Load after = seen.load;
+  lighten(after[kL1], taken - needed, seen.l1_wavefronts);
+  return Finding{
+      "uncoalesced", share_saved(seen, after),
+      fmt::format(
+          "Uncoalesced accesses: they take about {:.0f} times the steps that they need in the L1 cache",
+          taken / needed),
+      std::string(advice_for({}, {.pattern = "spread"})->cure), costliest};
+}
+
 std::optional<Finding> uncoalesced(const Observation& seen) {
+  if (!seen.has_lines) return uncoalesced_by_samples(seen);
   // Many lanes that read one address, or a part of one word each, would move no less in any other layout.
   const auto waste = [](const LineUse& line) {
     const double stride = std::abs(line.tally->stride_bytes);

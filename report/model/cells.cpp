@@ -82,6 +82,7 @@ class CellReader : public RecordVisitor {
     HotLine& line = (*lines)[{record.file, !record.file.empty(), record.line}];
     line.samples += record.samples;
     line.fp64_samples += record.fp64_samples;
+    for (const auto& [kind, samples] : record.instructions) line.instructions[kind] += samples;
     const auto cycles = [&](uint64_t samples) { return static_cast<double>(samples * record.interval); };
     double& of_caller = line.callers[record.callers.empty() ? SourcePlace() : record.callers.back()];
     line.issuing_cycles += cycles(record.samples);

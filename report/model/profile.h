@@ -17,6 +17,7 @@ namespace warptally::report {
 // The PC samples of one kernel, by source line.
 struct HotLine {
   uint64_t samples = 0, fp64_samples = 0;
+  std::map<std::string, uint64_t> instructions;
   // Samples times their intervals, where waits were sampled.
   double issuing_cycles = 0;
   std::map<std::string, double> waiting_cycles;  // as in HotLineRecord

@@ -137,7 +137,7 @@ std::string explain_caveat(std::string_view name) {
 
 Caveats time_caveats() {
   return caveat::with_children | caveat::dependent_wait | caveat::unseen_atomics | caveat::shared_gpu |
-         caveat::counted_time | caveat::other_work | caveat::kOfCounts;
+         caveat::counted_time | caveat::cold_cache | caveat::other_work | caveat::kOfCounts;
 }
 
 bool takes_much_time(const Row& row) { return time_share(row).number.value_or(0) >= 10; }

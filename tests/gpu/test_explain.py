@@ -53,7 +53,7 @@ def plain():
 
 @pytest.fixture(scope="module")
 def nodes():
-    return rows_of(explain("--rerun", "--", PAIRS, "graph", "2"))
+    return rows_of(explain("--rerun", "--", PAIRS, "graph", "3"))
 
 
 def names_its_line(row):
@@ -85,7 +85,13 @@ def ncus():
     return ncu.measure("pairs-ncu", [PAIRS, "before"], COMPARED, "--cache-control", "none", turn=Turn.ALONE)
 
 
-@pytest.fixture(params=["plain", "nodes"])
+@pytest.fixture(scope="module")
+def warm():
+    """A repeat's copy of the memory would empty the L2 cache."""
+    return rows_of(profile("pairs-warm", [PAIRS, "before"], "-m bounds", turn=Turn.ALONE))
+
+
+@pytest.fixture(params=["warm", "nodes"])
 def beside_ncu(request, pairs, ncus):
     """{metric: {kernel: (ours, ncu's)}}, for the kernels over 50 us."""
     rows = request.getfixturevalue(request.param)

@@ -46,6 +46,12 @@ def test_only_what_nobody_could_tell_is_repeated(explain):
     assert (result.records.notices, result.records[-1]["dropped"]) == ([], 0)
 
 
+def test_after_a_reset_no_code_is_patched(explain):
+    result = explain("across_a_reset")
+    assert result.stdout == run("reset", scenarios("once", "across_a_reset")).stdout
+    assert (studied(result), result.records.notices) == ({"in_device_memory"}, [])
+
+
 def test_beside_another_thread_later_launches_serve(explain):
     alone = explain("second_thread=1")
     assert (studied(alone), alone.records.of("hot_line")) == (set(), [])

@@ -90,6 +90,22 @@ def test_a_kernel_that_prints_allocates_or_waits_is_not_repeated(counters, kerne
     assert "cuptiCheckpointSave" not in explain(counters, script, "--never-waits", "spin").calls
 
 
+def test_only_the_first_context_gets_patched_code(counters):
+    run = explain(counters, f"{STRIDED}; sync; reset; {STRIDED.replace('gather', 'by_bytes')} times=6")
+    assert ([study["kernel"] for study in run.records.of("study")], run.records.notices) == (["gather"], [])
+    assert {each["mangled"] for each in run.records.of("hot_line")} == {"gather", "by_bytes"}
+
+
+def test_a_short_launch_after_a_copy_of_the_memory_is_marked(counters):
+    rows = explain(counters, f"{STRIDED}; {DOUBLES} times=2").rows
+    assert [name for name, row in rows.items() if "cold_cache" in row["caveats"]] == ["gather"]
+
+
+def test_a_launch_that_faults_is_not_repeated(counters):
+    run = counters.explain(f"{STRIDED} grid=9; sync; sleep 300; {STRIDED} fault=1; sync")
+    assert "repeat_failed" not in run.records.notices and "gpu_fault" in run.stderr + str(run.records)
+
+
 def test_a_kernel_that_may_wait_is_never_sampled(counters):
     assert "cuptiPCSamplingEnable" not in explain(counters, "launch spin busy=fp64 ns=400000 times=3").calls
 

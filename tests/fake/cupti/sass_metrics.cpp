@@ -45,6 +45,7 @@ uint32_t offset_of(const Function& function, unsigned opcode, uint32_t otherwise
 struct Counter : Observer {
   std::set<uint32_t> configured;  // devices
   CUcontext context = nullptr;
+  uint32_t first_context = 0;  // its id
   const Function* patched = nullptr;
   std::vector<Count> counts;
 
@@ -52,6 +53,8 @@ struct Counter : Observer {
     if (task.kind != Task::kKernel || stream.context->handle != context) return;
     if (patched != nullptr && patched != task.function.get()) return;  // only the first function gives data
     if (range_profiler_holds_counters()) die("SASS metrics beside the Range Profiler shift its ranges");
+    if (first_context == 0) first_context = stream.context->id;
+    if (first_context != stream.context->id) task.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     patched = task.function.get();
     meet(*task.function);
     task.effects.emplace_back([this](const Task& done) { count(done); });

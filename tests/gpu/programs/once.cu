@@ -75,6 +75,14 @@ SCENARIO(in_place) {
   step("host", in_host_memory, words);
 }
 
+SCENARIO(across_a_reset) {
+  step("before", in_device_memory, DeviceArray<unsigned>(kWords).data());
+  REQUIRE_CUDA(cudaDeviceReset());
+  const DeviceArray<unsigned> array(kWords);
+  step("atomics", by_atomics, array.data());
+  step("after", in_device_memory, array.data(), 6);
+}
+
 // `second_thread=N` launches N times, after another thread has used the GPU.
 SCENARIO(second_thread) {
   const DeviceArray<unsigned> array(kWords);
