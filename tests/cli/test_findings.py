@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+from support import SOURCE, Records
 from support.record_files import measured, rows, totals, warptally, write
 
 RECORDS = Path(__file__).parent / "pairs" / "h100.jsonl"
+ONE_RUN = RECORDS.with_name("h100-one-run.jsonl.gz")
 GAINS = json.loads(RECORDS.with_name("gains.json").read_text())
 WITH_LINES = {"uncoalesced", "bank_conflicts", "local_memory", "atomic_contention"}
 
@@ -21,6 +23,28 @@ def test_the_first_finding_has_the_cause_and_about_the_gain(by_kernel, kernel):
     row, (cause, gain) = by_kernel[kernel], GAINS[kernel]
     assert (row["finding_cause"], bool(row["finding_line"])) == (cause, cause in WITH_LINES)
     assert gain / 2 <= row["estimated_saving_ns"] / row["estimated_total_ns"] <= min(2 * gain, 1)
+
+
+def is_at_fault(row):
+    lines = (SOURCE / "benchmarks" / "pairs" / row["finding_file"]).read_text().splitlines()
+    return lines[row["finding_line"] - 1].endswith(f"at fault: {row['kernel']}")
+
+
+def test_one_run_gives_each_cause_and_the_line_of_each_that_has_one():
+    found = {row["kernel"]: row for row in rows(ONE_RUN)}
+    assert {kernel: found[kernel]["finding_cause"] for kernel in GAINS} == {
+        kernel: cause for kernel, (cause, _) in GAINS.items()
+    }
+    with_lines = [row for row in found.values() if row["finding_line"]]
+    assert (len(with_lines), [row["kernel"] for row in with_lines if not is_at_fault(row)]) == (39, [])
+
+
+def test_samples_alone_show_accesses_that_swamp_the_l1_cache_and_blame_no_other(tmp_path):
+    run, *records, end = (each for each in Records.read(ONE_RUN) if each["type"] != "study")
+    found = rows(write(tmp_path / "unpatched.jsonl", *records, end=end, **run))
+    blamed = [row for row in found if any(each["cause"] == "uncoalesced" for each in row["findings"] or [])]
+    assert {row["kernel"] for row in blamed} == {"row_sums", "swapped_stencil", "naive_product"}
+    assert all(map(is_at_fault, blamed))
 
 
 def test_each_kind_of_bound_is_named(by_kernel):

@@ -6,18 +6,17 @@ import shlex
 import subprocess
 
 from support import SOURCE, WARPTALLY, Records, tutorial
-from support.record_files import source
+from support.record_files import END
 
-RECORDS = Records.read(SOURCE / "tests" / "cli" / "pairs" / "h100.jsonl")
+RECORDS = Records.read(SOURCE / "tests" / "cli" / "pairs" / "h100-one-run.jsonl.gz")
 EXPLAIN = re.compile(r"warptally explain -k exact:(\w+) -o (\S+) -- \./pairs")
 
 
 def keep_only(kernel, file):
     symbol = next(launch["mangled"] for launch in RECORDS.launches if launch["kernel"] == kernel)
-    *kept, end = [each for each in RECORDS if each.get("mangled", symbol) == symbol]
-    lines = (SOURCE / "benchmarks" / "pairs" / "fitted.cu").read_text().splitlines()
-    texts = [source("fitted.cu", number, text.strip()) for number, text in enumerate(lines, 1)]
-    file.write_text("".join(json.dumps(each) + "\n" for each in [*kept, *texts, end]))
+    kept = [each for each in RECORDS if each.get("mangled", symbol) == symbol]
+    kept[-1] = END  # the whole run's wall time says nothing of one kernel
+    file.write_text("".join(json.dumps(each) + "\n" for each in kept))
 
 
 def test_the_shown_output_is_that_of_the_records(tmp_path):

@@ -1,5 +1,6 @@
 """What the Python test suites share: where the build is, and how to read its records."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -19,7 +20,9 @@ class Records(list):
 
     @classmethod
     def read(cls, path):
-        return cls(json.loads(line) for line in Path(path).read_bytes().splitlines())
+        content = Path(path).read_bytes()
+        lines = (gzip.decompress(content) if Path(path).suffix == ".gz" else content).splitlines()
+        return cls(map(json.loads, lines))
 
     def of(self, kind):
         return [record for record in self if record["type"] == kind]
