@@ -48,9 +48,10 @@ def _covered_launches(records: list[dict[str, Any]]) -> int:
         if each["type"] == "shape"
     }
     borrowing = Counter[tuple[str, int | None]]()
-    for key, shape in shapes.items():
-        if shape.get("missing", {}).get("total_ns") == "between_windows" and kernels[key[:2]]["timed"]:
-            borrowing[key[:2]] += shape["launches"]
+    for shape in shapes.values():
+        kernel = shape["mangled"], shape.get("twin")
+        if shape.get("missing", {}).get("total_ns") == "between_windows" and kernels[kernel]["timed"]:
+            borrowing[kernel] += shape["launches"]
     return sum(
         min(each["timed"] + each.get("estimated", 0) + each["measured"] + borrowing[key], each["launches"])
         for key, each in kernels.items()
