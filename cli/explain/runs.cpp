@@ -1,14 +1,12 @@
 #include "cli/explain/runs.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/explain/progress.h"
 #include "cli/explain/study.h"
-#include "cli/process/scratch_folder.h"
+#include "cli/process/further_runs.h"
 #include "collectors/cupti/library_choice.h"
-#include "core/config/output_path.h"
 #include "report/formats/units.h"
 
 namespace warptally::cli {
@@ -52,18 +50,17 @@ ProfiledRun study_run(const ProfiledRun& first, const Settings& settings, const 
       run.options["never-waits"].push_back("exact:" + symbol);
   }
   run.options["kernel-name-base"] = {"mangled"};
-  run.options["output"] = {literal_output_pattern(folder / "") + "%h.%p"};
   run.log = folder / "output.log";
   run.unattended = isatty(STDIN_FILENO) != 0;  // nobody would see it wait for the terminal
   return run;
 }
 
 // What the first run found stands, whatever becomes of the second.
-void study(const ProfiledRun& run, const Settings& settings, const RunResult& first, off_t input_at) {
+void study(const ProfiledRun& run, const Settings& settings, const RunResult& first,
+           std::optional<off_t> input) {
   const StudyPlan plan = plan_study(report::load_profile(first.files, {}, {}, report::OnDamage::Skip));
   if (plan.symbols.empty()) return add_studies(first.files, {});
-  const ScratchFolder scratch(first.files.front().parent_path());
-  if (input_at >= 0) lseek(STDIN_FILENO, input_at, SEEK_SET);
+  FurtherRuns further(first.files.front(), input);
   const double expected_ns = 1e9 * first.wall_seconds + kPatchedSlowdown * plan.first_launches_ns;
   const Progress progress(
       "run 2 of 2",
@@ -71,21 +68,11 @@ void study(const ProfiledRun& run, const Settings& settings, const RunResult& fi
                   "takes about {}.",
                   plan.symbols.size(), plan.symbols.size() == 1 ? "kernel" : "kernels",
                   report::format_number(expected_ns, report::Unit::Nanoseconds)));
-  const RunResult second = run_profiled(study_run(run, settings, plan, scratch.path()));
-  if (second.exit_code != 0 || second.signal != 0 || second.files.empty())
+  const RunResult second = further.run(study_run(run, settings, plan, further.folder()));
+  if (second.has_failed() || second.files.empty())
     warn(fmt::format("the second run ended with {}{}, so lines may be missing.", second.ending(),
                      second.files.empty() ? " and no records" : ""));
   add_studies(first.files, second.files);
-}
-
-void require_input_again() {
-  struct stat input {};
-  if (fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode))) {
-    throw UsageError(
-        "--rerun cannot give the program's input again, since it comes from a pipe. Give it a file with <, "
-        "or "
-        "/dev/null if the program reads none.");
-  }
 }
 
 }  // namespace
@@ -95,11 +82,15 @@ RunResult run_explained(ProfiledRun run, bool reruns) {
   if (check_options(run.options).replay != Replay::None) run.options.erase("replay");
   run.options.try_emplace("overhead", std::vector<std::string>{kExplainOverhead});
   const Settings settings = check_options(run.options);
-  if (reruns) require_input_again();
+  if (reruns && input_is_piped()) {
+    throw UsageError(
+        "--rerun cannot give the program's input again, since it comes from a pipe. Give it a file with <, "
+        "or /dev/null if the program reads none.");
+  }
   const Method method = choose_method(settings, reruns);
   if (run.program.empty()) return run_profiled(run);  // which refuses, before any word of progress
   reruns = reruns && method != Method::Instrument;
-  const off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  const auto input = input_position();
   RunResult first = [&] {
     const Progress progress(reruns ? "run 1 of 2" : "one run",
                             method == Method::Instrument ? "times and source lines"
@@ -108,11 +99,10 @@ RunResult run_explained(ProfiledRun run, bool reruns) {
     return run_profiled(with_method(run, method));
   }();
   try {
-    const bool has_failed = first.signal != 0 || first.exit_code != 0;
-    if (reruns && has_failed)
+    if (reruns && first.has_failed())
       warn(fmt::format("the program ended with {}, so it is not run again.", first.ending()));
-    const bool goes_on = reruns && !first.files.empty() && !has_failed && first.stop_signal == 0;
-    goes_on ? study(run, settings, first, input_at) : add_studies(first.files, {});
+    const bool goes_on = reruns && !first.files.empty() && !first.has_failed() && !first.is_interrupted();
+    goes_on ? study(run, settings, first, input) : add_studies(first.files, {});
   } catch (const std::exception& error) {
     warn(fmt::format("there are no source lines: {}", error.what()));
   }

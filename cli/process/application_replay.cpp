@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cli/process/further_runs.h"
 #include "cli/process/join.h"
-#include "cli/process/scratch_folder.h"
 #include "collectors/cupti/chip_model.h"
-#include "core/config/output_path.h"
 #include "core/metrics/catalogue.h"
 
 namespace warptally::cli {
@@ -88,8 +87,6 @@ ProfiledRun run_for(ProfiledRun run, const Pass& pass) {
   return run;
 }
 
-bool interrupted(const RunResult& result) { return result.stop_signal != 0 || result.timed_out; }
-
 [[noreturn]] void refuse(size_t number, const std::string& how, const RunResult& first) {
   throw UsageError(
       fmt::format("--replay application cannot join run {} to the first. {}\nThe program must launch the "
@@ -112,11 +109,12 @@ RunResult run_with_application_replay(const ProfiledRun& run) {
     return run_profiled(once);
   }
 
+  const auto input = input_position();
   RunResult first = run_profiled(run_for(run, {EngineKind::Counters, {"none"}}));
-  if (first.files.empty() || first.signal != 0 || interrupted(first)) return first;
+  if (first.files.empty() || first.signal != 0 || first.is_interrupted()) return first;
   Signatures signatures;
   const Processes timed = read_processes(first.files, signatures);
-  const ScratchFolder scratch(first.files.front().parent_path());
+  FurtherRuns further(first.files.front(), input);
   const auto passes = planner.passes(timed);
   std::vector<Processes> counted;
   for (const Pass& pass : passes) {
@@ -124,11 +122,8 @@ RunResult run_with_application_replay(const ProfiledRun& run) {
     if (run.log.empty() && settings.log_level != "off") {
       std::cerr << fmt::format("warptally: run {} of {}\n", number, passes.size() + 1);
     }
-    ProfiledRun next = run_for(run, pass);
-    next.options.erase("api");
-    next.options["output"] = {fmt::format("{}/{}.%h.%p", literal_output_pattern(scratch.path()), number)};
-    RunResult result = run_profiled(next);
-    if (interrupted(result)) {
+    RunResult result = further.run(run_for(run, pass));
+    if (result.is_interrupted()) {
       result.files = first.files;
       return result;
     }

@@ -48,6 +48,8 @@ struct RunResult {
   std::vector<std::filesystem::path> files;  // the record file of each CUDA process
   int stop_signal = 0;  // SIGINT, SIGTERM or the like, if one was sent to us: start no further run
 
+  bool is_interrupted() const { return stop_signal != 0 || timed_out; }
+  bool has_failed() const { return exit_code != 0 || signal != 0; }
   std::string ending() const {
     return signal != 0 ? "signal " + std::to_string(signal) : "status " + std::to_string(exit_code);
   }

@@ -2,9 +2,8 @@
 
 #include <cmath>
 
+#include "cli/process/further_runs.h"
 #include "cli/process/rewriter.h"
-#include "cli/process/scratch_folder.h"
-#include "core/config/output_path.h"
 
 namespace warptally::cli {
 namespace {
@@ -65,15 +64,12 @@ bool lacks_times(const report::Profile& profile) {
 }
 
 RunResult add_times_from_another_run(ProfiledRun run, const report::Paths& files) {
-  const ScratchFolder scratch(files.front().parent_path());
-  for (const char* name : {"define", "metrics-file", "replay", "lines", "trace", "api"})
-    run.options.erase(name);
+  FurtherRuns further(files.front());
+  for (const char* name : {"define", "metrics-file", "replay", "lines", "trace"}) run.options.erase(name);
   run.options["metrics"] = {"none"};
   run.options["engine"] = {name_of(EngineKind::Counters)};
-  run.options["output"] = {literal_output_pattern(scratch.path() / "") + "%h.%p"};
-  RunResult result = run_profiled(run);
-  if (result.exit_code != 0 || result.signal != 0 || result.stop_signal != 0 || result.timed_out)
-    return result;
+  RunResult result = further.run(run);
+  if (result.has_failed() || result.is_interrupted()) return result;
   const Times times = times_in(result.files);
   for (const auto& file : files) TimeFiller(times).rewrite(file);
   return result;
