@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "core/metrics/catalogue.h"
 #include "report/diagnosis/diagnosis.h"
@@ -51,14 +52,25 @@ void LiveView::add_times(const Paths& files) {
 void LiveView::add_measures(const Paths& files) {
   const Profile profile = load_profile(files, {}, {}, OnDamage::Skip);
   for (const Row& row : profile.rows) {
-    Measures& measures = measures_[{row.name->mangled, row.code}];
+    const Measures::key_type key{row.name->mangled, row.code};
     if (profile.is_explained()) {
-      measures.bound = bound_text(diagnose(profile, row));
+      bounds_[key] = bound_text(diagnose(profile, row));
     } else {
-      measures.loads = efficiency(profile, row, kLoadEfficiency);
-      measures.stores = efficiency(profile, row, kStoreEfficiency);
+      loads_[key] = efficiency(profile, row, kLoadEfficiency);
+      stores_[key] = efficiency(profile, row, kStoreEfficiency);
     }
   }
+}
+
+// A window may end before a kernel's code is read. Its symbol then stands for it, unless there are twins.
+Cell LiveView::measure_of(const Measures& measures, const Row& row) {
+  const std::string& symbol = row.name->mangled;
+  if (const auto own = measures.find({symbol, row.code}); own != measures.end()) return own->second;
+  const auto first = measures.lower_bound({symbol, 0});
+  const auto last = measures.upper_bound({symbol, std::numeric_limits<Code>::max()});
+  const bool is_evident =
+      !row.has_twin && std::distance(first, last) == 1 && (row.code == 0 || first->first.second == 0);
+  return is_evident ? first->second : Cell();
 }
 
 Table LiveView::table(size_t rows) const {
@@ -67,16 +79,12 @@ Table LiveView::table(size_t rows) const {
   builder.add({"", "Time%", Unit::Percent}, [](const Row* row) { return time_share(*row); });
   builder.add({"", "Time", Unit::Nanoseconds}, [](const Row* row) { return total_time(row->tally); });
   builder.add({"", "Calls", Unit::Count}, [](const Row* row) { return launches(row->tally); });
-  const auto add = [&](const char* title, Unit unit, Cell Measures::*cell) {
-    builder.add({"", title, unit}, [&](const Row* row) {
-      auto found = measures_.find({row->name->mangled, row->code});
-      if (found == measures_.end()) found = measures_.find({row->name->mangled, 0});
-      return found != measures_.end() ? found->second.*cell : Cell();
-    });
+  const auto add = [&](const char* title, Unit unit, const Measures& measures) {
+    builder.add({"", title, unit}, [&](const Row* row) { return measure_of(measures, *row); });
   };
-  add("Limited by", Unit::Text, &Measures::bound);
-  add("Load%", Unit::Percent, &Measures::loads);
-  add("Store%", Unit::Percent, &Measures::stores);
+  add("Limited by", Unit::Text, bounds_);
+  add("Load%", Unit::Percent, loads_);
+  add("Store%", Unit::Percent, stores_);
   add_key_columns(builder.table, shown, times_.grouping, {});
   return std::move(builder.table);
 }

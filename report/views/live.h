@@ -19,13 +19,13 @@ class LiveView {
   Table table(size_t rows) const;
 
  private:
-  struct Measures {
-    Cell bound, loads, stores;
-  };
+  using Measures = std::map<std::pair<std::string, Code>, Cell>;  // by symbol and code
+
+  static Cell measure_of(const Measures& measures, const Row& row);
 
   Profile times_;
   std::vector<std::string> idle_;
-  std::map<std::pair<std::string, Code>, Measures> measures_;  // by symbol and code
+  Measures bounds_, loads_, stores_;
 };
 
 }  // namespace warptally::report

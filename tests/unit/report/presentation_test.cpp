@@ -97,6 +97,31 @@ TEST(LiveView, leaves_our_own_time_out_of_the_idle_share) {
   EXPECT_EQ(view.idle(), Texts{"Process 7: 2 launches in 1.00 us, GPU idle ~25%."});
 }
 
+TEST(LiveView, keeps_a_kernels_figures_where_some_windows_did_not_read_its_code) {
+  const cli::ScratchFolder folder(testing::TempDir());
+  const auto window = [&](const std::string& code, const char* figures) {
+    const auto file = folder.path() / "window.jsonl";
+    std::ofstream(file) << R"({"type":"run","schema":1,"pid":7})" << '\n'
+                        << R"({"type":"kernel","kernel":"k","mangled":"k",)"
+                        << (code.empty() ? "" : R"("code":")" + code + R"(",)")
+                        << R"("launches":1,"timed":1,"total_ns":90000,"measured":1,)" << figures << "}\n";
+    return Paths{file};
+  };
+  const auto load_percent = [&](const char* timed, const char* bounded, const char* counted) {
+    LiveView view;
+    view.add_times(window(timed, R"("metrics":{})"));
+    view.add_measures(window(bounded, R"("metrics":{"l1_busy_ns":9},"counters":{"l1_busy_ns":9})"));
+    view.add_measures(window(
+        counted, R"("metrics":{"gld_efficiency":25},"counters":{"gld_sectors":1,"gld_requested_bytes":8})"));
+    const Table table = view.table(1);
+    const auto column = std::ranges::find(table.columns, "Load%", &Column::title);
+    return table.rows.at(0).at(column - table.columns.begin()).number;
+  };
+  EXPECT_EQ(load_percent("0000000a", "0000000a", ""), 25);
+  EXPECT_EQ(load_percent("", "", "0000000a"), 25);
+  EXPECT_EQ(load_percent("0000000a", "0000000a", "0000000b"), std::nullopt);
+}
+
 TEST(Summary, shows_time_tables_for_timing_alone_or_with_api_calls) {
   EXPECT_TRUE(summary_of("{\"type\":\"kernel\",\"kernel\":\"k\",\"launches\":1,\"total_ns\":5}\n", 0)
                   .starts_with("Kernels and copies"));
