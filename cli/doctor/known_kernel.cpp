@@ -118,7 +118,7 @@ Finding judge(const RunResult& result, const fs::path& log) {
     return {Status::Failed, fmt::format("The built-in kernel did not end within {} s.", kTimeLimit.count()),
             "See with nvidia-smi whether other work fills the GPU, and try again."};
   }
-  if (result.signal != 0 || result.exit_code != 0) {
+  if (result.has_failed()) {
     std::string said;
     std::getline(std::ifstream(log), said);
     return {

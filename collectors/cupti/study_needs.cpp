@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/metrics/bounds.h"
 #include "core/selection/series.h"
 
 namespace warptally::cupti {
@@ -10,7 +11,6 @@ namespace {
 constexpr double kAllowanceNs = 30e9;  // a kernel's study takes 0.4 s
 constexpr double kMostPatchedNs = 1e9, kAllPatchedNs = 3e9;
 constexpr double kLongestRepeatNs = 1e9;
-constexpr double kShortestNs = 5000;  // any shorter one is bound by its launch
 constexpr double kLeastShare = 0.01;
 constexpr int kMostLineStudies = 4;
 // Patched code takes this long for each access of a warp, on one multiprocessor.
@@ -37,7 +37,7 @@ void StudyNeeds::note_launch(const Launch& launch, const std::function<bool()>& 
 }
 
 void StudyNeeds::note_counted(const Launch& launch) {
-  constexpr double kLimiting = 0.55, kIdle = 0.25;
+  constexpr double kIdle = 0.25;
   const MetricPlan& plan = launch.device->plan;
   std::vector<Value> values(plan.counters().size());
   plan.count(launch.inputs, values);
@@ -92,7 +92,7 @@ StudyNeeds::Need StudyNeeds::next(const Launch& launch, bool is_repeat) {
   // Early on, every kernel has much of the time so far.
   const bool is_steady = kernel.is_own || 2 * launches_ >= 3 * launches_at_new_kernel_;
   const bool matters = is_steady && static_cast<double>(series.launches) * ns >= kLeastShare * all_ns_;
-  if (ns < kShortestNs || spent_ns_ >= kAllowanceNs || (is_repeat ? ns > kLongestRepeatNs : !matters))
+  if (ns < kShortLaunchNs || spent_ns_ >= kAllowanceNs || (is_repeat ? ns > kLongestRepeatNs : !matters))
     return {};
   if (can_sample_ && kernel.has_source && ns > 3 * kernel.sampled_ns) return {Step::Samples, ns};
   const double price_ns = lines_price_ns(launch, kernel, ns);

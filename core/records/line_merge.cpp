@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/records/tally.h"
+
 namespace warptally {
 namespace {
 
@@ -9,7 +11,7 @@ namespace {
 enum : size_t { kBytes, kSectors, kRequests, kConflicts };
 
 double waste(const SourceLine& line) {
-  return is_global(line.op) ? 32 * line.counters[kSectors] - line.counters[kBytes]
+  return is_global(line.op) ? kSectorBytes * line.counters[kSectors] - line.counters[kBytes]
                             : line.counters[kConflicts];
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/metrics/bounds.h"
 #include "report/model/profile.h"
 
 namespace warptally::report {
@@ -13,8 +14,7 @@ enum Resource : size_t { kDram, kL2, kL1, kAtomicUnit, kIssue, kTensor, kFp64, k
 // For each resource, the share of a launch's time that it would need at its peak rate.
 using Load = std::array<double, kResources>;
 
-// A resource this busy limits the kernel. Floats at one address keep the atomic unit a third busy.
-inline constexpr double kLimiting = 0.55;
+// Below kLimiting, since floats at one address keep the atomic unit only a third busy.
 inline constexpr double kLimitingAtomics = 0.25;
 
 // Wasted bytes for each requested one, below which accesses count as coalesced.

@@ -4,9 +4,6 @@
 
 namespace warptally::report {
 
-// A launch this short is mostly its own start and end.
-inline constexpr double kShortLaunchNs = 5000;
-
 struct Finding {
   std::string_view cause;
   double share = 0;  // of the time, that the cure would save

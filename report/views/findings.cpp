@@ -30,9 +30,7 @@ bool has_source(const Finding& finding) { return finding.line != nullptr && find
 
 std::string evidence_text(const Diagnosis& diagnosis, const Finding& finding) {
   std::string text = finding.evidence;
-  if (has_source(finding))
-    text += fmt::format(" at {}:{}", std::filesystem::path(finding.line->place).filename().string(),
-                        finding.line->position);
+  if (has_source(finding)) text += " at " + short_place(finding.line->place, finding.line->position);
   if (diagnosis.findings.size() > 1)
     text += fmt::format(" (saves ~{})", format_number(saving_ns(diagnosis, finding), Unit::Nanoseconds));
   return text + '.';
@@ -127,9 +125,8 @@ void note_blind_spots(const Profile& profile, const TableBuilder<Diagnosed>& sho
   } else if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_lines; })) {
     notes.emplace_back(
         "Where accesses were not counted by line, uncoalesced ones cannot be seen. That is so for a graph's "
-        "nodes, "
-        "and for kernels that are very long or seldom launched. `warptally explain --rerun` counts them in a "
-        "second run of the program.");
+        "nodes, and for kernels that are very long or seldom launched. `warptally explain --rerun` counts "
+        "them in a second run of the program.");
   }
   if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_units; }))
     notes.emplace_back("Some of the GPU's units could not be watched, and one of those may be the limit.");

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "report/views/row_keys.h"
+
 namespace warptally::report {
 namespace {
 
@@ -67,10 +69,6 @@ struct Sum {
   std::map<SourcePlace, std::pair<double, const SourcePlace*>> callers;
 };
 
-std::string place_text(const std::string& file, uint64_t line) {
-  return fmt::format("{}:{}", std::filesystem::path(file).filename().string(), line);
-}
-
 }  // namespace
 
 std::vector<LineTime> line_times(const Row& row) {
@@ -117,8 +115,8 @@ std::string costliest_lines_text(const Row& row) {
     if (parts.size() == kMostLines || (percent < kLeastPercent && !parts.empty())) break;
     if (!key->has_source) continue;
     parts.push_back(fmt::format(
-        "{:.0f}% at {}{}, waiting for {}", percent, place_text(key->place, key->position),
-        caller != nullptr ? " (from " + place_text(caller->file, caller->line) + ')' : "", stall));
+        "{:.0f}% at {}{}, waiting for {}", percent, short_place(key->place, key->position),
+        caller != nullptr ? " (from " + short_place(caller->file, caller->line) + ')' : "", stall));
   }
   return parts.empty() ? "" : fmt::format("Time: {}.", fmt::join(parts, "; "));
 }

@@ -108,9 +108,12 @@ std::string source_text(const Row& row, const std::string& file, uint64_t line) 
   return found != row.sources.end() ? elide(found->second, kLongest) : "";
 }
 
+std::string short_place(const std::string& file, uint64_t line) {
+  return fmt::format("{}:{}", std::filesystem::path(file).filename().string(), line);
+}
+
 std::string short_place(const CallSite& site) {
-  if (site.file.empty()) return site.function;
-  return fmt::format("{}:{}", std::filesystem::path(site.file).filename().string(), site.line);
+  return site.file.empty() ? site.function : short_place(site.file, site.line);
 }
 
 std::string describe_group(const Row& row, const Grouping& grouping, const std::vector<std::string>& labels) {

@@ -21,7 +21,9 @@ std::string shape_text(const Row& row);
 
 // The call site that has most of the row's time. Null where the records have none.
 const CallSite* main_site(const Row& row);
-// As in "train.py:42", or a function's name, or nothing.
+// As in "train.py:42".
+std::string short_place(const std::string& file, uint64_t line);
+// That, or a function's name, or nothing.
 std::string short_place(const CallSite& site);
 
 // For a message, as in "n=1024 rank 3". Empty where the kernel's name is all there is to say.
