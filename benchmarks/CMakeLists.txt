@@ -11,5 +11,7 @@ if(TARGET CUDA::cupti)
   target_link_libraries(bare_trace PRIVATE warptally_options deps::cuda CUDA::cupti)
   set_target_properties(bare_trace PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
+# Pairs run in the order of their sources, and host_memory.cu must be the last.
 warptally_cuda_program(pairs benchmarks pairs/main.cu pairs/fitted.cu pairs/held_out.cu pairs/unseen.cu
-  pairs/harmless.cu OPTIONS --default-stream=per-thread)
+  pairs/harmless.cu pairs/loads.cu pairs/instructions.cu pairs/waiting.cu pairs/debug_build_fixed.cu
+  pairs/two_faults.cu pairs/host_memory.cu DEBUG pairs/debug_build.cu OPTIONS --default-stream=per-thread)

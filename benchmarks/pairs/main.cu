@@ -32,7 +32,9 @@ void replay(Arrays arrays, int times) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t exec = nullptr;
   REQUIRE_CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
-  for (const Pair* pair : Pair::all()) pair->before(arrays);
+  for (const Pair* pair : Pair::all()) {
+    if (pair->cause != "host_memory") pair->before(arrays);  // a capture cannot allocate pinned memory
+  }
   REQUIRE_CUDA(cudaStreamEndCapture(cudaStreamPerThread, &graph));
   REQUIRE_CUDA(cudaGraphInstantiate(&exec, graph));
   for (int n = 0; n < times; ++n) REQUIRE_CUDA(cudaGraphLaunch(exec, cudaStreamPerThread));
