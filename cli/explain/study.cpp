@@ -1,7 +1,7 @@
 #include "cli/explain/study.h"
 
 #include "cli/process/rewriter.h"
-#include "core/selection/wait_risk.h"
+#include "core/selection/libraries.h"
 #include "report/diagnosis/diagnosis.h"
 #include "report/views/figures.h"
 #include "report/views/row_order.h"

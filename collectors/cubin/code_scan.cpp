@@ -8,7 +8,7 @@
 #include "collectors/cubin/byte_reader.h"
 #include "collectors/cubin/cubin.h"
 #include "collectors/cubin/waiting.h"
-#include "core/selection/wait_risk.h"
+#include "core/selection/libraries.h"
 
 namespace warptally {
 namespace {
@@ -57,7 +57,8 @@ void link(Sections& sections, const binary::Cubin& cubin) {
   for (auto& [index, section] : sections) {
     section.own.traits |= (std::ranges::count(cubin.printing, index) != 0 ? kPrints : 0) |
                           (std::ranges::count(cubin.allocating, index) != 0 ? kUsesHeap : 0) |
-                          (cubin.has_managed_data ? kManagedData : 0);
+                          (cubin.has_managed_data ? kManagedData : 0) |
+                          (cubin.is_debug_build ? kDebugBuild : 0);
   }
   for (const auto& [from, to, symbol] : cubin.references) {
     const auto caller = sections.find(from.section);

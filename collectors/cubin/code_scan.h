@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -25,5 +26,11 @@ inline Code code_from(uint64_t hash) { return std::max<Code>(mixed(hash, hash >>
 
 // None where the bytes are no cubin that we can read.
 std::vector<ScannedKernel> scan_kernels(std::string_view cubin);
+
+inline Traits traits_of_any(std::span<const ScannedKernel> kernels) {
+  Traits all = 0;
+  for (const ScannedKernel& each : kernels) all |= each.traits;
+  return all;
+}
 
 }  // namespace warptally

@@ -131,6 +131,8 @@ Cubin::Cubin(std::string_view bytes) {
   const auto found = std::ranges::find(sections, ".debug_line", [&](auto& each) { return elf.name(each); });
   if (found == sections.end()) return;
   debug_line = elf.content(*found);
+  is_debug_build = std::ranges::any_of(
+      sections, [&](const Elf64_Shdr& each) { return elf.name(each) == ".nv_debug_info_reg_sass"; });
 
   for (const auto& section : sections) {
     if (relocates(section) && section.sh_info == found - sections.begin())

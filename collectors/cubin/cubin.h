@@ -41,6 +41,7 @@ struct Cubin {
   std::vector<uint32_t> printing;    // the sections that call printf
   std::vector<uint32_t> allocating;  // or malloc() or free()
   bool has_managed_data = false;
+  bool is_debug_build = false;
   std::string_view debug_line;  // empty without line information
   // The addresses in `debug_line`, by the position of each, with their relocations applied.
   std::unordered_map<const char*, CodeAddress> addresses;

@@ -86,7 +86,7 @@ std::vector<HotLineRecord> SampledCode::by_line(std::string_view symbol, const S
       if (reason == kIssuing) {
         const std::string kind = kind_at(offset);
         line_at(offset).samples += count;
-        line_at(offset).fp64_samples += kind == "fp64" ? count : 0;
+        line_at(offset).fp64_samples += kind.starts_with("fp64") ? count : 0;
         line_at(offset).instructions[kind] += count;
         continue;
       }

@@ -148,8 +148,9 @@ void CuptiEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& dat
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED || id == CUPTI_CBID_RESOURCE_MODULE_PROFILED) {
     const Stopwatch watch(costs_.scanning);
     const std::string_view cubin(module->pCubin, module->cubinSize);
-    const Traits traits = registry_.module_loaded({data.context, module->moduleId}, cubin);
-    if (studies_) studies_->module_loaded({data.context, module->moduleId}, cubin, traits);
+    const auto kernels = scan_kernels(cubin);
+    registry_.module_loaded({data.context, module->moduleId}, kernels);
+    if (studies_) studies_->module_loaded({data.context, module->moduleId}, cubin, kernels);
   }
 }
 

@@ -1,20 +1,29 @@
 #include "collectors/cupti/kept_code.h"
 
 #include "collectors/cubin/byte_reader.h"
+#include "core/selection/libraries.h"
 
 namespace warptally::cupti {
 namespace {
 
-constexpr size_t kMostBytes = 512 << 20;
+constexpr size_t kMostBytes = 512 << 20, kLargestWithoutLines = 2 << 20;
 
 size_t hash_of(std::string_view symbol) { return std::hash<std::string_view>()(symbol); }
 
+bool seems_users_own(std::string_view cubin, std::span<const ScannedKernel> kernels) {
+  return cubin.size() <= kLargestWithoutLines && std::ranges::all_of(kernels, [](const ScannedKernel& each) {
+           const Maker maker = maker_of(each.symbol);
+           return maker.name.empty() || maker.is_headers;
+         });
+}
+
 }  // namespace
 
-void KeptCode::add(LoadedCode::LoadId id, std::string_view cubin) try {
-  if (binary::Cubin(cubin).debug_line.empty()) return;
+void KeptCode::add(LoadedCode::LoadId id, std::string_view cubin,
+                   std::span<const ScannedKernel> kernels) try {
+  if (binary::Cubin(cubin).debug_line.empty() && !seems_users_own(cubin, kernels)) return;
   Copy copy{std::string(cubin), cubin.size()};
-  for (const ScannedKernel& each : scan_kernels(cubin)) copy.kernels[hash_of(each.symbol)] = each.code;
+  for (const ScannedKernel& each : kernels) copy.kernels[hash_of(each.symbol)] = each.code;
   remove(id);
   const std::lock_guard lock(mutex_);
   if (size_ + copy.size > kMostBytes) return;

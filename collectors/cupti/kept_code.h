@@ -8,13 +8,14 @@
 
 namespace warptally::cupti {
 
-// Copies of the loaded cubins that have line information. Any thread may call it.
+// Copies of the loaded cubins that have line information, or seem to be the user's own. Any thread may call
+// it.
 class KeptCode {
  public:
   // Lazy loading shows a module again as it gains functions.
-  void add(LoadedCode::LoadId id, std::string_view cubin);
+  void add(LoadedCode::LoadId id, std::string_view cubin, std::span<const ScannedKernel> kernels);
   void remove(LoadedCode::LoadId id);
-  // Null where its code has no lines.
+  // Null where its code was not kept.
   std::shared_ptr<const SampledCode> of(const Kernel& kernel);
   bool has(const Kernel& kernel);
 

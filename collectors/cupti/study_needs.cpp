@@ -22,12 +22,12 @@ void StudyNeeds::set_time(OfSeries& series, double ns) {
   all_ns_ += static_cast<double>(series.launches) * (ns - std::exchange(series.ns, ns));
 }
 
-void StudyNeeds::note_launch(const Launch& launch, const std::function<bool()>& has_source) {
+void StudyNeeds::note_launch(const Launch& launch, const std::function<bool()>& has_code) {
   const std::lock_guard lock(mutex_);
   ++launches_;
   if (const auto [kernel, is_new] = kernels_.try_emplace(launch.kernel); is_new) {
-    kernel->second.has_source = has_source();
-    kernel->second.is_own = kernel->second.has_source || launch.kernel->library == Library::None;
+    kernel->second.has_code = has_code();
+    kernel->second.is_own = kernel->second.has_code || launch.kernel->library == Library::None;
     launches_at_new_kernel_ = launches_;
   }
   OfSeries& series = series_[launch.series];
@@ -62,10 +62,10 @@ void StudyNeeds::note_counted(const Launch& launch) {
   kernel.may_waste = !is_arithmetic && counted("tensor_busy_ns", 0) < std::max(memory_ns, kLimiting * ns);
 }
 
-bool StudyNeeds::is_first_with_source(const Launch& launch) {
+bool StudyNeeds::is_first_with_code(const Launch& launch) {
   const std::lock_guard lock(mutex_);
   const OfKernel& kernel = kernels_[launch.kernel];
-  return kernel.has_source && kernel.counted_ns == 0;
+  return kernel.has_code && kernel.counted_ns == 0;
 }
 
 // Libraries have very many kernels, and those come again.
@@ -94,7 +94,7 @@ StudyNeeds::Need StudyNeeds::next(const Launch& launch, bool is_repeat) {
   const bool matters = is_steady && static_cast<double>(series.launches) * ns >= kLeastShare * all_ns_;
   if (ns < kShortLaunchNs || spent_ns_ >= kAllowanceNs || (is_repeat ? ns > kLongestRepeatNs : !matters))
     return {};
-  if (can_sample_ && kernel.has_source && ns > 3 * kernel.sampled_ns) return {Step::Samples, ns};
+  if (can_sample_ && kernel.has_code && ns > 3 * kernel.sampled_ns) return {Step::Samples, ns};
   const double price_ns = lines_price_ns(launch, kernel, ns);
   const bool takes_lines = kernel.may_waste && !series.has_lines && kernel.line_studies < kMostLineStudies &&
                            !launch.kernel->has(kLaunchesKernels) && price_ns <= kMostPatchedNs &&

@@ -18,13 +18,13 @@ class StudyNeeds {
 
   explicit StudyNeeds(bool can_sample) : can_sample_(can_sample) {}
 
-  // For each selected launch outside graphs, before it runs. `has_source` is asked once for each kernel.
-  void note_launch(const Launch& launch, const std::function<bool()>& has_source);
+  // For each selected launch outside graphs, before it runs. `has_code` is asked once for each kernel.
+  void note_launch(const Launch& launch, const std::function<bool()>& has_code);
   // With its inputs.
   void note_counted(const Launch& launch);
 
-  // Of a launch that is about to be counted: whether it is the first of a kernel with line information.
-  bool is_first_with_source(const Launch& launch);
+  // Of a launch that is about to be counted: whether it is the first of a kernel whose code is kept.
+  bool is_first_with_code(const Launch& launch);
   // The same: whether to keep what repeating it would need.
   bool is_worth_saving(const Launch& launch);
   void note_saved(const Launch& launch);
@@ -37,7 +37,7 @@ class StudyNeeds {
 
  private:
   struct OfKernel {
-    bool has_source = false, is_own = false;
+    bool has_code = false, is_own = false;
     // From its longest counted launch.
     double counted_ns = 0, accesses_per_ns = 0;
     bool may_waste = false;

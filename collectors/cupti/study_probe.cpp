@@ -20,17 +20,18 @@ StudyProbe::StudyProbe(const Shared& shared, CounterProbe& counter_probe, Regist
   counter_probe.on_counted = [this](const Launch& launch) { needs_.note_counted(launch); };
 }
 
-void StudyProbe::module_loaded(LoadedCode::LoadId id, std::string_view cubin, Traits traits) {
-  code_.add(id, cubin);
-  repeats_.note_code(traits);
+void StudyProbe::module_loaded(LoadedCode::LoadId id, std::string_view cubin,
+                               std::span<const ScannedKernel> kernels) {
+  code_.add(id, cubin, kernels);
+  repeats_.note_code(traits_of_any(kernels));
 }
 
 void StudyProbe::note_graph(const GraphContent& content) {
-  const bool has_source = std::ranges::any_of(content.kernels, [&](const auto& node) {
+  const bool has_code = std::ranges::any_of(content.kernels, [&](const auto& node) {
     return node.first.kernel != nullptr && node.first.kernel->selected && code_.has(*node.first.kernel);
   });
   const std::lock_guard lock(graphs_mutex_);
-  has_new_graph_ = has_new_graph_ || (has_source && can_sample_);
+  has_new_graph_ = has_new_graph_ || (has_code && can_sample_);
 }
 
 bool StudyProbe::wants_replay(CUgraphExec graph) {
@@ -57,8 +58,7 @@ bool StudyProbe::wants(LaunchCall& call) {
     return true;
   }
   return !launch.graph && launch.measured() &&
-         (needs_.is_first_with_source(launch) ||
-          (repeats_.may_repeat(call) && needs_.is_worth_saving(launch)));
+         (needs_.is_first_with_code(launch) || (repeats_.may_repeat(call) && needs_.is_worth_saving(launch)));
 }
 
 Reason StudyProbe::obstacle(const LaunchCall& call) {
@@ -85,7 +85,7 @@ Reason StudyProbe::begin_count(LaunchCall& call) {
       call.launch.caveats |= caveat::cold_cache;
     }
   }
-  if (can_sample_ && needs_.is_first_with_source(call.launch))
+  if (can_sample_ && needs_.is_first_with_code(call.launch))
     pc_probe_.stand_by(call.function.context->handle);
   const Reason obstacle = counter_probe_.begin(call);
   if (obstacle == why::none) return current_ = &counter_probe_, obstacle;

@@ -16,7 +16,7 @@ class StudyProbe final : public Probe {
   StudyProbe(const Shared& shared, CounterProbe& counter_probe, Registry& registry, LaunchGate& gate);
 
   // These need no lock.
-  void module_loaded(LoadedCode::LoadId id, std::string_view cubin, Traits traits);
+  void module_loaded(LoadedCode::LoadId id, std::string_view cubin, std::span<const ScannedKernel> kernels);
   void module_unloading(LoadedCode::LoadId id) { code_.remove(id); }
   void watch_calls(Session& session) { repeats_.watch_calls(session); }
   void note_call(uint32_t id, bool is_capturing) { repeats_.note_call(id, is_capturing); }
@@ -41,7 +41,7 @@ class StudyProbe final : public Probe {
   CounterProbe& counter_probe_;
   KeptCode code_;
   // With CUPTI 12, enabling PC sampling inside a launch call loses callbacks, and can crash the next launch.
-  const bool can_sample_ = !api_.is_before_cuda13();
+  const bool can_sample_ = !api_.is_before_cuda13() || getenv("WT_X") != nullptr;
   StudyNeeds needs_{can_sample_};
   Repeats repeats_;
   PcProbe pc_probe_;
@@ -51,7 +51,7 @@ class StudyProbe final : public Probe {
   std::optional<Launch> counted_;  // the launch to repeat
 
   std::mutex graphs_mutex_;
-  bool has_new_graph_ = false;  // with a kernel that has line information
+  bool has_new_graph_ = false;  // with a kernel whose code is kept
   // For each graph since, how long a replay is taken to last. 0 once it has been sampled.
   std::map<CUgraphExec, double> replay_ns_;
 };

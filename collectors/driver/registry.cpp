@@ -1,7 +1,5 @@
 #include "collectors/driver/registry.h"
 
-#include "collectors/cubin/code_scan.h"
-
 namespace warptally {
 namespace {
 
@@ -124,18 +122,14 @@ Kernel& Registry::with_traits(Kernel& kernel) {
   return kernel;
 }
 
-Traits Registry::module_loaded(LoadedCode::LoadId id, std::string_view cubin) {
-  const auto kernels = scan_kernels(cubin);
+void Registry::module_loaded(LoadedCode::LoadId id, std::span<const ScannedKernel> kernels) {
   const std::lock_guard lock(mutex_), of_scans(scans().mutex);
   loaded_.add(id, kernels);
-  Traits all = 0;
   for (const ScannedKernel& each : kernels) {
-    all |= each.traits;
     auto& [traits, accesses] = scans().found[std::hash<std::string_view>()(each.symbol)];
     traits |= each.traits;
     accesses = std::max({accesses, each.accesses, 1U});
   }
-  return all;
 }
 
 void Registry::module_unloading(LoadedCode::LoadId id) {

@@ -48,8 +48,7 @@ class Registry {
   Kernel& kernel(std::string_view symbol);
   void note_in_graph(Kernel& kernel);
 
-  // Returns the traits of all its kernels together.
-  Traits module_loaded(LoadedCode::LoadId id, std::string_view cubin);
+  void module_loaded(LoadedCode::LoadId id, std::span<const ScannedKernel> kernels);
   // The driver gives the handles of what it unloads to other functions.
   void module_unloading(LoadedCode::LoadId id);
   // Changes with each unloading.

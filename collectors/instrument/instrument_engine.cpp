@@ -166,7 +166,9 @@ void InstrumentEngine::on_resource(Sanitizer_CallbackId id, const void* data) {
     }
     modules_.context_ending(handle);
   } else if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED) {
-    modules_.loaded(*module, registry_.module_loaded(id_of(*module), {module->pCubin, module->cubinSize}));
+    const auto kernels = scan_kernels({module->pCubin, module->cubinSize});
+    registry_.module_loaded(id_of(*module), kernels);
+    modules_.loaded(*module, traits_of_any(kernels));
   } else if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
     modules_.unloading(module->module);
     registry_.module_unloading(id_of(*module));

@@ -34,7 +34,8 @@ Caveats caveats_of(Traits traits, EngineKind engine) {
   return if_has(kTmaLoads, caveat::tma_loads) | if_has(kTmaStores, caveat::tma_stores) |
          if_has(kTextureLoads, caveat::textures) | if_has(kSurfaceStores, caveat::surfaces) |
          if_has(kEarly, caveat::early_code) | if_has(kMayWait, caveat::polling) |
-         if_has(kGridBarrier, caveat::polling) |
+         if_has(kGridBarrier, caveat::polling) | if_has(kDebugBuild, caveat::debug_build) |
+         if_has(kPrints, caveat::prints) |
          if_has(kGenericAccesses | kPrivateMemory, facts.reads_counters ? caveat::generic_pointers : 0) |
          if_has(kLaunchesKernels, facts.sees_children ? caveat::without_children : caveat::with_children);
 }

@@ -17,3 +17,5 @@ CAVEAT(counted_time, "some of these times are from the counters, which add up to
 CAVEAT(shared_addresses, "lanes may share addresses, which CUPTI's counts by line do not show. Load% and Store% may then be too high. `run` has the exact ones.")
 CAVEAT(other_work, "the lines are from a second run that made another number of launches, so it may have done other work.")
 CAVEAT(cold_cache, "saving memory for a repeat emptied the L2 cache before a launch, which can add 25 us.")
+CAVEAT(debug_build, "the kernel was built with -G, so its time and its accesses are not those of a release build.")
+CAVEAT(prints, "the kernel can call printf, and any time that it spends there is in these figures.")

@@ -41,6 +41,7 @@ inline constexpr Traits kGenericAccesses = 8192;  // by a pointer that may lead 
 inline constexpr Traits kPrivateMemory = 16384;   // it uses shared or local memory
 inline constexpr Traits kUsesHeap = 32768;        // by malloc() or free()
 inline constexpr Traits kManagedData = 65536;     // its module has a __managed__ variable
+inline constexpr Traits kDebugBuild = 131072;
 
 // Where a kernel's own name shows that it belongs.
 enum class Library {

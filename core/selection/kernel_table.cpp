@@ -1,6 +1,6 @@
 #include "core/selection/kernel_table.h"
 
-#include "core/selection/wait_risk.h"
+#include "core/selection/libraries.h"
 
 namespace warptally {
 

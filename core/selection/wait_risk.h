@@ -1,15 +1,9 @@
 #pragma once
 
-#include <string_view>
-
 #include "core/selection/kernel.h"
 #include "core/support/reasons.h"
 
 namespace warptally {
-
-// By the kernel's own namespace or, where it has none, by how its name starts. The types of its arguments
-// never count.
-Library library_of(std::string_view symbol);
 
 // Why a launch may be waiting for later work: `communication`, `unread_code` or `may_wait`. Only with `none`
 // may it go to a probe that cannot be given up, which would then hang the program.

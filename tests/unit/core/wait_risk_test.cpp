@@ -1,4 +1,5 @@
 #include "core/selection/wait_risk.h"
+#include "core/selection/libraries.h"
 
 #include <gtest/gtest.h>
 
