@@ -10,14 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DEFAULT_BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
-WITH_LINES = {
-    "uncoalesced",
-    "bank_conflicts",
-    "local_memory",
-    "atomic_contention",
-    "divergence",
-    "double_precision",
-}
+WITHOUT_LINES = {"", "small_grid", "low_occupancy", "tail_wave", "debug_build"}
+RUN_ONCE = ["before", "1", "fitted", "held_out", "unseen", "harmless"]
+# Kernels that print or use the host's memory are never repeated, and so need later launches.
+RUN_OFTEN = ["before", "4", "causes", "double"]
 MOST_FOR_HARMLESS = 0.15
 
 
@@ -33,7 +29,7 @@ class Outcome:
 
     @property
     def is_right(self) -> bool:
-        return self.found == self.cause and (self.line_is_right or self.cause not in WITH_LINES)
+        return self.found == self.cause and (self.line_is_right or self.cause in WITHOUT_LINES)
 
     @property
     def is_close(self) -> bool:
@@ -58,12 +54,17 @@ def outcomes(times: str, report: str) -> list[Outcome]:
     found = []
     for pair in map(json.loads, times.splitlines()):
         row = rows[pair["kernel"]]
-        line_is_right = is_at_fault(pair["kernel"], row["finding_file"], row["finding_line"])
-        gain = 1 - pair["after_ns"] / pair["before_ns"]
-        saving = (row["estimated_saving_ns"] or 0) / row["estimated_total_ns"]
+        causes = sorted(pair["cause"].split("+"))
+        first = (row["findings"] or [])[: len(causes)]
         found.append(
             Outcome(
-                pair["set"], pair["kernel"], pair["cause"], row["finding_cause"], line_is_right, gain, saving
+                pair["set"],
+                pair["kernel"],
+                cause="+".join(causes),
+                found="+".join(sorted(each["cause"] for each in first)),
+                line_is_right=all(is_at_fault(pair["kernel"], each["file"], each["line"]) for each in first),
+                gain=1 - pair["after_ns"] / pair["before_ns"],
+                saving=(row["estimated_saving_ns"] or 0) / row["estimated_total_ns"],
             )
         )
     return found
@@ -95,12 +96,13 @@ def main() -> int:
     warptally, pairs = arguments.build / "bin" / "warptally", arguments.build / "benchmarks" / "pairs"
     with tempfile.TemporaryDirectory() as folder:
         times = subprocess.check_output([pairs, "time"], text=True)
-        ours = seconds_of(warptally, "explain", "-o", f"{folder}/run.jsonl", "--", pairs, "before")
+        ours = seconds_of(warptally, "explain", "-o", f"{folder}/run.jsonl", "--", pairs, *RUN_ONCE)
+        seconds_of(warptally, "explain", "-o", f"{folder}/often.jsonl", "--", pairs, *RUN_OFTEN)
         report = subprocess.check_output([warptally, "report", folder, "--format", "json"], text=True)
     met = print_verdicts(outcomes(times, report))
-    print(f"native {seconds_of(pairs, 'before'):.2f} s, explain {ours:.2f} s")
+    print(f"native {seconds_of(pairs, *RUN_ONCE):.2f} s, explain {ours:.2f} s")
     if not arguments.no_ncu:
-        theirs = seconds_of("ncu", "--clock-control", "none", "--set", "full", pairs, "before")
+        theirs = seconds_of("ncu", "--clock-control", "none", "--set", "full", pairs, *RUN_ONCE)
         print(f"ncu --set full {theirs:.1f} s, which is {theirs / ours:.1f} times as long")
         met &= ours <= theirs / 5
     return int(not met)

@@ -112,8 +112,9 @@ void require_room(const Settings& settings, bool is_late) {
     throw Refusal("The last collection still waits for the GPU to drain, or for a stream capture to end.");
   if (is_late && !can_start_late(settings)) {
     throw Refusal(
-        "The instrumenting engine, which lines and access widths need, must start before CUDA does. Begin "
-        "collecting before the program's first CUDA call.");
+        "The instrumenting engine, which exact lines and access widths need, must start before CUDA does. "
+        "Begin "
+        "collecting before the program's first CUDA call, or ask for lines with the metrics `bounds`.");
   }
   const char* injected = std::getenv(kCudaVariable);
   if (!is_late &&

@@ -16,7 +16,8 @@ bool can_instrument(const Settings& settings) try {
 
 // Why `--engine auto` should instrument, if it should.
 std::optional<Notice> reason_to_instrument(const Settings& settings, bool may_fall_back) {
-  if (settings.lines) return explain(why::engine_chosen, "Using the instrumenting engine, for --lines");
+  if (settings.lines && !settings.metrics.is_bounds())
+    return explain(why::engine_chosen, "Using the instrumenting engine, for --lines");
   if (settings.metrics.needs_instrument()) {
     return explain(why::engine_chosen,
                    "Using the instrumenting engine, which alone counts accesses by width");
@@ -30,8 +31,7 @@ std::optional<Notice> reason_to_instrument(const Settings& settings, bool may_fa
 }  // namespace
 
 bool can_start_late(const Settings& settings) {
-  return facts_of(settings.engine).comes_and_goes && !settings.lines &&
-         !reason_to_instrument(settings, false);
+  return facts_of(settings.engine).comes_and_goes && !reason_to_instrument(settings, false);
 }
 
 StartedEngine start_engine(const Pipeline& pipeline, bool may_fall_back) {

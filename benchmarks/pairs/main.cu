@@ -1,5 +1,6 @@
-// pairs before|graph [LAUNCHES]   launches each kernel that has a fault or is harmless, plainly or in a graph
-// pairs time                      prints both sides' times, a line of JSON for each pair
+// pairs MODE [LAUNCHES [SET...]], of all pairs or of those sets
+//   before, graph   launches each kernel that has a fault or is harmless, plainly or in a graph
+//   time            prints both sides' times, a line of JSON for each pair
 #include <algorithm>
 
 #include "examples/device_array.h"
@@ -43,12 +44,17 @@ void replay(Arrays arrays, int times) {
 int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "before";
   const int launches = argc > 2 ? std::stoi(argv[2]) : 1;
+  auto& pairs = Pair::all();
+  const auto is_left_out = [&](const Pair* pair) {
+    return std::count(argv + 3, argv + argc, pair->set) == 0;
+  };
+  if (argc > 3) pairs.erase(std::remove_if(pairs.begin(), pairs.end(), is_left_out), pairs.end());
   const DeviceArray<float> in(8 * kN), out(8 * kN);
   const DeviceArray<int> keys(8 * kN);
   fill<<<8 * kN / kBlock, kBlock>>>(in.data(), keys.data());
   const Arrays arrays{in.data(), out.data(), keys.data()};
   if (mode == "graph") replay(arrays, launches);
-  for (const Pair* pair : Pair::all()) {
+  for (const Pair* pair : pairs) {
     for (int n = 0; mode == "before" && n < launches; ++n) pair->before(arrays);
     if (mode != "time") continue;
     const double before = median_ns(pair->before, arrays);

@@ -35,6 +35,9 @@ OptionValues options_of(const Arguments& arguments) {
                       fmt::format("warptally.%p.{:%Y%m%d-%H%M%S}.jsonl", fmt::localtime(std::time(nullptr))));
   if (options.contains("define") || options.contains("metrics-file")) options.try_emplace("metrics");
   options.merge(defaults());
+  if (options.at("metrics") == defaults().at("metrics") && !options.contains("define") &&
+      !options.contains("metrics-file"))
+    options.merge(OptionValues{{"lines", {"1"}}, {"sites", {"1"}}});
   return options;
 }
 

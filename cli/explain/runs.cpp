@@ -81,6 +81,7 @@ RunResult run_explained(ProfiledRun run, bool reruns) {
   for (const char* name : {"metrics", "define", "metrics-file", "lines", "api"}) run.options.erase(name);
   if (check_options(run.options).replay != Replay::None) run.options.erase("replay");
   run.options.try_emplace("overhead", std::vector<std::string>{kExplainOverhead});
+  run.options.try_emplace("sites", 1, "1");
   const Settings settings = check_options(run.options);
   if (reruns && input_is_piped()) {
     throw UsageError(

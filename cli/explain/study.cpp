@@ -130,7 +130,7 @@ StudyPlan plan_study(const report::Profile& profile) {
   size_t bytes = 0;
   for (const report::Row* row : report::ordered_rows(profile, {"time"})) {
     // Lines tell nothing of these, and the first are the dearest to patch.
-    const auto diagnosis = report::diagnose(profile, *row);
+    const auto& diagnosis = report::diagnose(profile, *row);
     if (row->tally.studied != 0 || diagnosis.bound == "tensor" || diagnosis.bound == "launch" ||
         library_of(row->name->mangled) == Library::Communication)
       continue;

@@ -18,6 +18,7 @@
   X(cuptiEnableCallback)                          \
   X(cuptiEnableDomain)                            \
   X(cuptiSubscribe)                               \
+  X(cuptiGetGraphId)                              \
   X(cuptiGetStreamIdEx)                           \
   X(cuptiActivityEnable)                          \
   X(cuptiActivityDisable)                         \

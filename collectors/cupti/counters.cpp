@@ -56,6 +56,11 @@ void Counters::deinitialise() {
   if (std::exchange(is_initialised_, false)) api_.cuptiProfilerDeInitialize(&params);
 }
 
+// CUPTI 12 sends its subscriber nothing more once its profiler has been deinitialised.
+void Counters::rest() {
+  if (!api_.is_before_cuda13()) deinitialise();
+}
+
 std::string Counters::open(CUdevice device) {
   int under_mps = 0;
   driver_.cuDeviceGetAttribute(&under_mps, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device);
@@ -91,16 +96,17 @@ Reason Counters::take(Probe& probe, CUdevice device, const std::function<void()>
   if (holder_ != nullptr && holder_ != &probe && !holder_->release()) return why::gpu_busy;
   holder_ = &probe;
   counter_claim::take(driver_, device, plan_.patience.other_process);
-  probe.facts.needs_profiler ? initialise() : deinitialise();
+  probe.facts.needs_profiler ? initialise() : rest();
   start_patiently(start);
   ours_until_ns_ = steady_ns() + kShortestTurnNs;
   lease_.note_taking(static_cast<double>(steady_ns() - began_ns));
   return why::none;
 }
 
-Reason Counters::fail(const VendorError& error, std::string_view loss) {
+Reason Counters::fail(const VendorError& error, std::string_view loss, Reason* lasting) {
   const Reason reason = counters_failure(error);
   if (reason == why::counters_busy) busy_until_ns_ = steady_ns() + kRetryNs;
+  if (reason != why::counters_busy && lasting != nullptr) *lasting = reason;
   pipeline_.recorder.notify(reason, fmt::format("{}, so {}", error.what(), loss));
   return reason;
 }
@@ -108,7 +114,7 @@ Reason Counters::fail(const VendorError& error, std::string_view loss) {
 bool Counters::release() {
   if (holder_ != nullptr && !holder_->release()) return false;
   holder_ = nullptr;
-  deinitialise();
+  rest();
   counter_claim::give_up_all();
   lease_.end();
   return true;

@@ -25,10 +25,13 @@ class Counters : Shared {
   // With the gate closed: gives them to `probe`, for which `start` then takes them. That may be
   // called again after it has thrown. Throws what it throws.
   Reason take(Probe& probe, CUdevice device, const std::function<void()>& start);
-  // Tells the user, with what `loss` that means, and returns the reason. Only `counters_busy` passes.
-  Reason fail(const VendorError& error, std::string_view loss);
+  // Tells the user, with what `loss` that means, and returns the reason. Unless that is one that passes, it
+  // is also put in `lasting`.
+  Reason fail(const VendorError& error, std::string_view loss, Reason* lasting = nullptr);
   // With the gate closed. False if their probe cannot let go now.
   bool release();
+  // Once the collection wants no more callbacks.
+  void deinitialise();
 
   // From any thread. An initialised profiler slows launches, and lets one thread launch at a time.
   void note_launches(uint64_t launches, bool at_once) { lease_.note_launches(launches, at_once); }
@@ -39,7 +42,7 @@ class Counters : Shared {
  private:
   void start_patiently(const std::function<void()>& start) const;
   void initialise();
-  void deinitialise();
+  void rest();
 
   SetUpTime& set_up_;
   std::map<CUdevice, Reason> barred_;

@@ -2,9 +2,12 @@
 
 #include "collectors/cupti/api_timer.h"
 #include "collectors/cupti/counter_probe.h"
+#include "collectors/cupti/earlier_captures.h"
 #include "collectors/cupti/library_choice.h"
 #include "collectors/cupti/pm_probe.h"
+#include "collectors/cupti/standby.h"
 #include "collectors/cupti/study_probe.h"
+#include "collectors/cupti/window_probe.h"
 #include "collectors/driver/code_upload.h"
 #include "collectors/launch/barrier.h"
 #include "collectors/launch/callback_target.h"
@@ -25,7 +28,10 @@ class CuptiEngine final : public WatchingEngine {
  public:
   CuptiEngine(const Pipeline& pipeline, const LibraryChoice& library)
       : WatchingEngine(pipeline), api_(*library.api), defect_(library.defect) {
-    if (plan_.studies) studies_.emplace(shared_, counter_probe_, registry_, gate_);
+    if (!plan_.studies) return;
+    studies_.emplace(shared_, counter_probe_, registry_, gate_);
+    counter_probe_.on_counted = pm_probe_.on_counted = std::bind_front(&StudyProbe::note_counted, &*studies_);
+    if (plan_.samples_in_window) window_.emplace(shared_, studies_->hot_lines());
   }
 
   void subscribe();
@@ -47,7 +53,7 @@ class CuptiEngine final : public WatchingEngine {
   static void CUPTIAPI callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                 const void* data);
   void on_api(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
-  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data);
+  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data, bool is_in_our_call);
   void on_fatal_error(const CUpti_StateData& data, bool is_in_our_call);
   void on_part(const PendingLaunch& call, const KernelRun& run);
 
@@ -65,6 +71,7 @@ class CuptiEngine final : public WatchingEngine {
   uint32_t stream_id(const LaunchCall& call);
   LaunchGate::Exclusive lock_unless_capturing();
   bool collect_counts(std::chrono::nanoseconds limit);
+  void read_samples(bool ends_window);
   void release_counters_if_due();
   void report_unread_code(std::string_view cause, std::string_view code);
   void report_costs();
@@ -82,7 +89,9 @@ class CuptiEngine final : public WatchingEngine {
   CounterProbe counter_probe_{shared_};
   PmProbe pm_probe_{shared_, sharing_};
   std::optional<StudyProbe> studies_;
-  std::optional<Turn> turn_;  // of the thread that holds the gate's lock
+  std::optional<WindowProbe> window_;
+  std::atomic<bool> knows_captures_ = false;  // none can be open that we did not see begin
+  std::optional<Turn> turn_;                  // of the thread that holds the gate's lock
   std::atomic<const Kernel*> blocked_on_ = nullptr;
   std::atomic<uint64_t> blocked_since_ns_ = 0;
   std::atomic<int> burst_left_ = 0;
@@ -95,7 +104,11 @@ thread_local bool has_turn = false;
 void CuptiEngine::subscribe() try {
   const auto exclusive = gate_.lock();  // or a launch would read its code before uploads show any
   the_engine.set(this);
-  session_.open(callback, pipeline_.settings.api);
+  standby::give_way();
+  session_.open(callback, pipeline_.settings.api ? Session::Calls::All : Session::Calls::Watched);
+  const auto look = [&] { knows_captures_ = earlier_captures::are_ruled_out(api_, driver_); };
+  pipeline_.is_late ? void(barrier(&pipeline_.recorder, look)) : void(knows_captures_ = true);
+  if (window_ && !knows_captures_) pipeline_.recorder.notify(why::earlier_graphs);
   if (!trace_.activity().start(pipeline_.is_late))
     report_unread_code("cuptiActivityEnable failed", "earlier code");
   if (studies_) studies_->watch_calls(session_);
@@ -113,7 +126,7 @@ void CuptiEngine::callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_
       if (is_api) return engine.on_api(domain, id, *static_cast<const CUpti_CallbackData*>(data));
       if (engine.has_exited()) return;
       if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        engine.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+        engine.on_resource(id, *static_cast<const CUpti_ResourceData*>(data), is_in_our_call);
       if (domain == CUPTI_CB_DOMAIN_STATE)
         engine.on_fatal_error(*static_cast<const CUpti_StateData*>(data), is_in_our_call);
     });
@@ -131,7 +144,7 @@ void CuptiEngine::on_api(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
   on_driver_call({id, entering, data.functionParams, succeeded, data.context, data.correlationId});
 }
 
-void CuptiEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+void CuptiEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data, bool is_in_our_call) {
   const auto* module = static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     pipeline_.activate();
@@ -146,6 +159,9 @@ void CuptiEngine::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& dat
     registry_.module_unloading({data.context, module->moduleId});
     if (studies_) studies_->module_unloading({data.context, module->moduleId});
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED || id == CUPTI_CBID_RESOURCE_MODULE_PROFILED) {
+    if (id == CUPTI_CBID_RESOURCE_MODULE_PROFILED && !is_in_our_call &&
+        !registry_.is_news({data.context, module->moduleId}, module->cubinSize))
+      return;
     const Stopwatch watch(costs_.scanning);
     const std::string_view cubin(module->pCubin, module->cubinSize);
     const auto kernels = scan_kernels(cubin);
@@ -171,7 +187,8 @@ bool CuptiEngine::read_earlier_code(CUfunction function, const Shape& shape) try
   if (pipeline_.phase > Phase::Recording) return false;
   auto exclusive = gate_.lock();
   if (pipeline_.phase > Phase::Recording || !exclusive.close(plan_.patience.other_launches)) return false;
-  session_.show_code([&] { upload_code(driver_, function, shape); });
+  const auto showing = session_.show_code();
+  upload_code(driver_, function, shape);
   return true;
 } catch (const VendorError& error) {
   report_unread_code(error.what(), "a kernel");
@@ -234,7 +251,14 @@ bool CuptiEngine::samples_anyway(const Choice& choice) {
 
 // Null for the trace.
 Probe* CuptiEngine::probe_for(LaunchCall& call) {
-  if (studies_ && call.launch.device != nullptr && studies_->wants(call)) return &*studies_;
+  const bool may_study = studies_ && call.launch.device != nullptr && (!window_ || knows_captures_);
+  if (may_study && window_ && !call.launch.device->plan.inputs().empty() &&
+      (window_->is_awaited() || window_->is_open())) {
+    if (call.launch.sampled) pipeline_.selector.sampler.postpone(call.choice);
+    call.launch.sampled = call.choice.sampled = false;
+    return window_->is_open() ? nullptr : &*window_;
+  }
+  if (may_study && studies_->wants(call)) return &*studies_;
   if (!call.launch.measured()) return nullptr;
   const Use use = call.launch.graph ? plan_.sampled_graphs : plan_.sampled_kernels;
   if (use == Use::Trace || call.launch.device->plan.inputs().empty()) return nullptr;
@@ -333,6 +357,7 @@ void CuptiEngine::before_call(CallKind kind, const CallArguments& arguments, CUc
   if (kind == CallKind::GraphDestroy) pm_probe_.forget(*arguments.exec);
   if (kind != CallKind::Teardown) return;
   collect_counts(1s);
+  read_samples(true);
   if (!trace_.timing().settled()) {
     if (const auto exclusive = lock_unless_capturing()) {
       for (Context* context : registry_.contexts()) context->drain(1s);
@@ -359,6 +384,14 @@ bool CuptiEngine::collect_counts(std::chrono::nanoseconds limit) {
   return exclusive.close(plan_.patience.other_launches) && counter_probe_.collect(limit);
 }
 
+void CuptiEngine::read_samples(bool ends_window) {
+  if (window_ && (ends_window ? window_->is_open() : window_->is_due())) {
+    auto exclusive = lock_unless_capturing();
+    if (exclusive.close(plan_.patience.other_launches)) window_->release();
+  }
+  if (studies_) studies_->hot_lines().record();
+}
+
 void CuptiEngine::release_counters_if_due() {
   if (!counters_.is_release_due()) return;
   auto exclusive = gate_.lock(kForLock);
@@ -375,6 +408,7 @@ void CuptiEngine::poll() {
     if (std::chrono::nanoseconds(ns) > poll_interval()) return;
   }
   collect_counts(0s);
+  read_samples(false);
   if (!capturing()) trace_.activity().flush(false);
   trace_.timing().add({});
   release_counters_if_due();
@@ -383,6 +417,7 @@ void CuptiEngine::poll() {
 bool CuptiEngine::flush() {
   if (!session_.is_open()) return true;
   const bool has_counts = collect_counts(100ms);
+  read_samples(false);
   trace_.activity().flush(false);
   return trace_.timing().settled() && has_counts;
 }
@@ -398,6 +433,7 @@ void CuptiEngine::complete(Ending ending) {
         }
       }
       collect_counts(1s);
+      read_samples(true);
     });
     barrier(&pipeline_.recorder, [&] { trace_.activity().flush(true); });
   }
@@ -414,8 +450,11 @@ Engine::Departure CuptiEngine::leave() {
     if (!exclusive.close(plan_.patience.other_launches) || !counters_.release()) return Departure::NotYet;
     barrier(&pipeline_.recorder, [&] { trace_.activity().end(); });
     for (Context* context : registry_.contexts()) context->release();
+    if (knows_captures_) earlier_captures::note_none(api_, driver_);
+    counters_.deinitialise();
   }
   const bool has_left = barrier(&pipeline_.recorder, [&] { session_.close(); });
+  if (has_left) standby::resume();
   ApiTimer::forget_calls();
   if (!has_left || !the_engine.withdraw() || !ActivityTrace::withdraw()) return Departure::Bound;
   return Departure::Free;
@@ -444,14 +483,17 @@ Engine* start_engine(const Pipeline& pipeline) {
     engine->subscribe();
   } catch (const EngineUnavailable&) {
     if (!the_engine.withdraw()) std::ignore = engine.release();  // callbacks may have come before it failed
+    standby::resume();
     throw;
   }
   return engine.release();
 }
 
 void prepare_late_start(const Settings& settings) try {
-  Session::prepare(load_library(settings.cupti_library));
-} catch (const VendorError&) {  // NOLINT(bugprone-empty-catch): whoever asks for a collection is told why
+  const Api& api = load_library(settings.cupti_library);
+  settings.lines ? standby::begin(api) : Session::prepare(api);
+} catch (
+    const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): whoever asks for a collection is told why
 }
 
 }  // namespace warptally::cupti

@@ -19,44 +19,47 @@ bool seems_users_own(std::string_view cubin, std::span<const ScannedKernel> kern
 
 }  // namespace
 
+const SampledCode& KeptCode::Copy::read() {
+  const std::lock_guard lock(reading_);
+  return read_ ? *read_ : read_.emplace(std::move(bytes_));
+}
+
 void KeptCode::add(LoadedCode::LoadId id, std::string_view cubin,
                    std::span<const ScannedKernel> kernels) try {
-  if (binary::Cubin(cubin).debug_line.empty() && !seems_users_own(cubin, kernels)) return;
-  Copy copy{std::string(cubin), cubin.size()};
-  for (const ScannedKernel& each : kernels) copy.kernels[hash_of(each.symbol)] = each.code;
+  const bool has_lines = !binary::Cubin(cubin).debug_line.empty();
+  if (!has_lines && !seems_users_own(cubin, kernels)) return;
+  auto copy = std::make_shared<Copy>(cubin, has_lines);
+  for (const ScannedKernel& each : kernels) {
+    if (has_lines || maker_of(each.symbol).name.empty()) copy->kernels_[hash_of(each.symbol)] = each.code;
+  }
   remove(id);
   const std::lock_guard lock(mutex_);
-  if (size_ + copy.size > kMostBytes) return;
-  size_ += copy.size;
+  if (size_ + cubin.size() > kMostBytes) return;
+  size_ += cubin.size();
   copies_[id] = std::move(copy);
 } catch (const binary::DamagedCubin&) {  // NOLINT(bugprone-empty-catch): its kernels get no lines
 }
 
 void KeptCode::remove(LoadedCode::LoadId id) {
   const std::lock_guard lock(mutex_);
-  if (const auto gone = copies_.extract(id)) size_ -= gone.mapped().size;
+  if (const auto gone = copies_.extract(id)) size_ -= gone.mapped()->size_;
 }
 
-// A twin whose code is unknown must not get another's lines.
-KeptCode::Copy* KeptCode::find(const Kernel& kernel) {
+// A twin whose code is unknown must not get another's lines. The node of an earlier graph is known only by
+// its name, which will do where that has one code.
+std::shared_ptr<KeptCode::Copy> KeptCode::of(const Kernel& kernel) {
   const size_t symbol = hash_of(kernel.name.mangled);
-  for (auto& [id, copy] : copies_) {
-    const auto found = copy.kernels.find(symbol);
-    if (found != copy.kernels.end() && found->second == kernel.code) return &copy;
+  const bool by_name = kernel.code == 0 && kernel.name.twin == 0;
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Copy> only;
+  for (const auto& [id, copy] : copies_) {
+    const auto found = copy->kernels_.find(symbol);
+    if (found == copy->kernels_.end()) continue;
+    if (found->second == kernel.code) return copy;
+    if (only && only->kernels_.at(symbol) != found->second) return nullptr;
+    if (by_name) only = copy;
   }
-  return nullptr;
-}
-
-bool KeptCode::has(const Kernel& kernel) {
-  const std::lock_guard lock(mutex_);
-  return find(kernel) != nullptr;
-}
-
-std::shared_ptr<const SampledCode> KeptCode::of(const Kernel& kernel) {
-  const std::lock_guard lock(mutex_);
-  Copy* copy = find(kernel);
-  if (copy != nullptr && !copy->read) copy->read = std::make_shared<SampledCode>(std::move(copy->bytes));
-  return copy != nullptr ? copy->read : nullptr;
+  return only;
 }
 
 }  // namespace warptally::cupti

@@ -12,25 +12,35 @@ namespace warptally::cupti {
 // it.
 class KeptCode {
  public:
+  class Copy {
+   public:
+    Copy(std::string_view cubin, bool with_lines)
+        : has_lines(with_lines), bytes_(cubin), size_(cubin.size()) {}
+
+    // The first call takes long.
+    const SampledCode& read();
+
+    const bool has_lines;
+
+   private:
+    friend KeptCode;
+
+    std::string bytes_;  // until they are read
+    const size_t size_;
+    std::map<size_t, Code> kernels_;  // by the symbol's hash
+    std::mutex reading_;
+    std::optional<SampledCode> read_;
+  };
+
   // Lazy loading shows a module again as it gains functions.
   void add(LoadedCode::LoadId id, std::string_view cubin, std::span<const ScannedKernel> kernels);
   void remove(LoadedCode::LoadId id);
   // Null where its code was not kept.
-  std::shared_ptr<const SampledCode> of(const Kernel& kernel);
-  bool has(const Kernel& kernel);
+  std::shared_ptr<Copy> of(const Kernel& kernel);
 
  private:
-  struct Copy {
-    std::string bytes;  // until they are read
-    size_t size = 0;
-    std::map<size_t, Code> kernels = {};  // by the symbol's hash
-    std::shared_ptr<const SampledCode> read = {};
-  };
-
-  Copy* find(const Kernel& kernel);
-
   std::mutex mutex_;
-  std::map<LoadedCode::LoadId, Copy> copies_;
+  std::map<LoadedCode::LoadId, std::shared_ptr<Copy>> copies_;
   size_t size_ = 0;
 };
 

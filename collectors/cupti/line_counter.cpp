@@ -58,9 +58,13 @@ void LineCounter::configure(const DeviceFacts& device) {
     places_[found->metricId] = wanted.place;
     configs.push_back({found->metricId, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU});
   }
-  CUPTI_ASK(api_, cuptiSassMetricsSetConfig, CUpti_SassMetricsSetConfig_Params,
-            .numOfMetricConfig = configs.size(), .pConfigs = configs.data(),
-            .deviceIndex = static_cast<uint32_t>(device.index));
+  auto config = CUPTI_PARAMS(CUpti_SassMetricsSetConfig_Params, .numOfMetricConfig = configs.size(),
+                             .pConfigs = configs.data(), .deviceIndex = static_cast<uint32_t>(device.index));
+  const CUptiResult status = api_.cuptiSassMetricsSetConfig(&config);
+  // CUPTI refuses a device's second configuration, and then still has that of an earlier collection.
+  static auto& ever_configured = *new std::set<int>;
+  if (!ever_configured.contains(device.index)) api_.check(status, "cuptiSassMetricsSetConfig");
+  ever_configured.insert(device.index);
   configured_.insert(device.index);
 }
 

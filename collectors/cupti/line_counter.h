@@ -27,7 +27,7 @@ class LineCounter {
   void configure(const DeviceFacts& device);
 
   const Api& api_;
-  std::set<int> configured_;  // for good, since CUPTI refuses a device's second configuration
+  std::set<int> configured_;
   std::map<uint64_t, double InstructionCounts::*> places_;  // by the metric's id
   std::shared_ptr<CUctx_st> enabled_;
 };

@@ -6,6 +6,8 @@
 namespace warptally::cupti {
 namespace {
 
+std::atomic<unsigned long long> only_context = 0;  // over all of the process's collections
+
 // One of the efficiencies' inputs, such as `gld_sectors`.
 double sum_of(std::string_view input, const std::vector<SourceLine>& lines) {
   static const std::map<std::string_view, std::string_view> ops{
@@ -22,18 +24,26 @@ double sum_of(std::string_view input, const std::vector<SourceLine>& lines) {
 }  // namespace
 
 Reason LineProbe::fail(const VendorError& error) {
-  const Reason reason = counters_.fail(error, "accesses are not counted by line");
-  if (reason != why::counters_busy) failure_ = reason;
-  return reason;
+  return counters_.fail(error, "accesses are not counted by line", &failure_);
 }
 
 // Patched code faults in any context but the first that had some, as after cudaDeviceReset().
-Reason LineProbe::obstacle(const LaunchCall& call) {
-  return only_context_ != nullptr && only_context_ != call.function.context ? why::not_sampled : failure_;
+Reason LineProbe::obstacle(const LaunchCall& call) try {
+  return failure_ == why::none && only_context != 0 && only_context != id_of(call) ? why::not_sampled
+                                                                                   : failure_;
+} catch (const VendorError& error) {
+  return fail(error);
+}
+
+// Unlike its handle, no later context has it.
+unsigned long long LineProbe::id_of(const LaunchCall& call) const {
+  unsigned long long id = 0;
+  DRIVER_CHECKED(driver_, cuCtxGetId, call.function.context->handle, &id);
+  return id + 1;
 }
 
 Reason LineProbe::begin(LaunchCall& call) try {
-  only_context_ = call.function.context;
+  only_context = id_of(call);
   const DeviceFacts& device = call.launch.device->facts;
   return counters_.take(*this, device.index, [&] { counter_.start(call.function.context->handle, device); });
 } catch (const VendorError& error) {
@@ -45,7 +55,7 @@ void LineProbe::record(Launch study, const LineCounter::Counts& counts) {
   std::vector<SourceLine> instructions;
   for (const auto& [place, counted] : counts) {
     if (may_share_addresses(counted)) study.caveats |= caveat::shared_addresses;
-    const SourceChain chain = code ? code->chain(place.first, place.second) : SourceChain();
+    const SourceChain chain = code ? code->read().chain(place.first, place.second) : SourceChain();
     for (SourceLine& line : accesses_of(counted)) {
       std::tie(line.function, line.offset) = place;
       if (!chain.empty()) line.file = chain.front().file, line.line = chain.front().line;

@@ -18,12 +18,12 @@ class LineProbe final : public Probe {
 
  private:
   void record(Launch study, const LineCounter::Counts& counts);
+  unsigned long long id_of(const LaunchCall& call) const;
   Reason fail(const VendorError& error);
 
   KeptCode& code_;
   LineCounter counter_{api_};
   std::map<int, Device> devices_;  // with the plan of the efficiencies
-  const Context* only_context_ = nullptr;
   Reason failure_ = why::none;
 };
 

@@ -1,6 +1,7 @@
 #include "collectors/cupti/pc_sampler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 namespace warptally::cupti {
@@ -23,13 +24,19 @@ PcSampler::Buffer::Buffer(size_t reasons_each)
   data.pPcData = instructions.data();
 }
 
+uint32_t PcSampler::power_for(const DeviceFacts& device, double ns, double most_samples) {
+  const double cycles = ns / 1e9 * static_cast<double>(device.clock_hz) * device.sm_count;
+  return static_cast<uint32_t>(
+      std::clamp(std::ceil(std::log2(cycles / most_samples)), 8.0, double{kLongestPower}));
+}
+
 PcSampler::PcSampler(const Api& api, CUcontext context, uint32_t power) : api_(api) {
   api_.load_perfworks();
   CUpti_PCSamplingEnableParams enable{CUpti_PCSamplingEnableParamsSize, nullptr, context};
   CUPTI_CHECKED(api_, cuptiPCSamplingEnable, &enable);
-  enabled_.reset(context, [&api](CUcontext enabled) {
+  enabled_.reset(context, [this](CUcontext enabled) {
     CUpti_PCSamplingDisableParams disable{CUpti_PCSamplingDisableParamsSize, nullptr, enabled};
-    api.cuptiPCSamplingDisable(&disable);
+    if (!is_abandoned_) api_.cuptiPCSamplingDisable(&disable);
   });
   const size_t offered = find_reasons();
   cuptis_.emplace(offered);

@@ -15,6 +15,10 @@ using PcSamples = std::map<std::string, SampledCode::Samples>;  // by function
 // while none of these existed never gives samples. Failures throw VendorError.
 class PcSampler {
  public:
+  static constexpr uint32_t kLongestPower = 31;
+  // Reading a sample takes 35 ns, and the GPU's buffer holds 4 million.
+  static uint32_t power_for(const DeviceFacts& device, double ns, double most_samples);
+
   // With an interval of 2 to this power, in cycles.
   PcSampler(const Api& api, CUcontext context, uint32_t power);
   PcSampler(const PcSampler&) = delete;
@@ -22,6 +26,8 @@ class PcSampler {
   void start();
   // It waits for the context's work. None where there were too many for the GPU's buffer.
   std::optional<PcSamples> take();
+  // Its context has ended, so CUPTI must not be called.
+  void abandon() { is_abandoned_ = true; }
 
  private:
   struct Buffer {
@@ -37,6 +43,7 @@ class PcSampler {
   const Api& api_;
   std::map<uint32_t, std::string> reasons_;  // by CUPTI's index
   std::optional<Buffer> cuptis_, ours_;
+  bool is_abandoned_ = false;
   std::shared_ptr<CUctx_st> enabled_;  // ends before the buffer that CUPTI points to
 };
 

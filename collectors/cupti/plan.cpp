@@ -18,10 +18,14 @@ Plan::Plan(const Settings& settings, Circumstances circumstances)
     : gives_bounds(settings.metrics.is_bounds()), patience(circumstances.is_visit ? kOfVisit : kUsual) {
   const bool is_on_budget = settings.sample.kind == SamplePolicy::Auto;
   if (gives_bounds) {
-    studies = settings.lines && !circumstances.is_late;
-    // The Range Profiler cannot see into a graph, and would break a capture that began before we did.
+    studies = settings.lines;
+    samples_in_window = studies && circumstances.is_visit;
+    if (samples_in_window) all_studies_ns = 1.5e9, patched_launch_ns = 0.2e9;
+    // The Range Profiler cannot see into a graph, and would break a capture that began before we did. A
+    // program that asks for studies itself takes that risk, as it does for the efficiencies.
     sampled_graphs = Use::PmSampling;
-    sampled_kernels = circumstances.is_late ? Use::PmSampling : Use::Counters;
+    sampled_kernels =
+        circumstances.is_late && (samples_in_window || !studies) ? Use::PmSampling : Use::Counters;
     hand_over_ns = sampled_kernels != sampled_graphs ? kHandOverNs : 0;
     batch = 2 * kBatch;
     burst = is_on_budget ? kBurst : 0;

@@ -23,6 +23,11 @@ struct Plan {
   bool gives_bounds = false;
   // Kernels that matter also get samples and counts by line, in turns with the counters.
   bool studies = false;
+  // Their samples come from one window of all launches, so that a job is held up once and not for each
+  // kernel.
+  bool samples_in_window = false;
+  // What studies may take, and a patched launch. One study takes 0.4 s.
+  double all_studies_ns = 30e9, patched_launch_ns = 1e9;
   // Kernels are traced only in windows, and the counters are held only for a while.
   bool is_paced = false;
   // The launches that are decoded at once. Stopping costs time in proportion, so only unbroken runs gain.

@@ -50,9 +50,7 @@ bool PmProbe::release() {
 
 Reason PmProbe::fail(const VendorError& error) {
   sampler_.reset();
-  const Reason reason = counters_.fail(error, "graph nodes are only timed");
-  if (reason != why::counters_busy) current_->failure = reason;
-  return reason;
+  return counters_.fail(error, "graph nodes are only timed", &current_->failure);
 }
 
 Reason PmProbe::obstacle(const LaunchCall& call) {
@@ -144,6 +142,7 @@ void PmProbe::end(LaunchCall& call, bool launched) {
   if (call.launch.unmeasured != why::none) return trace_.expect(call);
   if (!call.launch.graph)
     result->apply(result->shares.empty() ? 0 : result->shares.begin()->first, call.launch);
+  if (!call.launch.graph && on_counted && call.launch.measured()) on_counted(call.launch);
   trace_.expect(call, std::move(result));
 }
 

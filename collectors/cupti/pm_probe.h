@@ -35,6 +35,8 @@ class PmProbe final : public Probe {
   void choose_replay(LaunchCall& call);
   void forget(CUgraphExec handle);
 
+  std::function<void(const Launch&)> on_counted;  // if set, sees each plain launch with its inputs
+
  private:
   // What is kept of each executable graph, or kernel.
   struct Subject {

@@ -33,7 +33,8 @@ constexpr Traits kUnrepeatable =
 }  // namespace
 
 void Repeats::watch_calls(Session& session) {
-  if (pipeline_.settings.replay == Replay::None) return;
+  // What the program did before we came is unknown.
+  if (pipeline_.settings.replay == Replay::None || pipeline_.is_late) return;
   session.watch(kSharing);
   session.watch(kBinding);
   is_ruled_out_ = false;

@@ -30,8 +30,14 @@ CUpti_SubscriberHandle take_subscription(const Api& api, CUpti_CallbackFunc call
   return subscriber;
 }
 
-void enable_callbacks(const Api& api, CUpti_SubscriberHandle subscriber, bool all_calls) {
+bool concerns_graphs(CallKind kind) {
+  return kind == CallKind::GraphLaunch || kind == CallKind::GraphChange || kind == CallKind::GraphDestroy ||
+         kind == CallKind::BeginCapture || kind == CallKind::EndCapture;
+}
+
+void enable_callbacks(const Api& api, CUpti_SubscriberHandle subscriber, Session::Calls calls) {
   for (const WatchedCall& call : watched_calls()) {
+    if (calls == Session::Calls::OfGraphs && !concerns_graphs(call.kind)) continue;
     const CUptiResult status = api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call.id);
     if (!call.optional || status != CUPTI_ERROR_INVALID_PARAMETER) api.check(status, "cuptiEnableCallback");
   }
@@ -40,7 +46,7 @@ void enable_callbacks(const Api& api, CUpti_SubscriberHandle subscriber, bool al
     CUPTI_CHECKED(api, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   CUPTI_CHECKED(api, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
-  if (!all_calls) return;
+  if (calls != Session::Calls::All) return;
   CUPTI_CHECKED(api, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
   CUPTI_CHECKED(api, cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 }
@@ -54,10 +60,10 @@ void Session::prepare(const Api& api) {
   CUPTI_CHECKED(api, cuptiUnsubscribe, subscriber);
 }
 
-void Session::open(CUpti_CallbackFunc callback, bool all_calls) try {
+void Session::open(CUpti_CallbackFunc callback, Calls calls) try {
   subscriber_ = take_subscription(api_, callback);
   is_open_ = true;
-  enable_callbacks(api_, subscriber_, all_calls);
+  enable_callbacks(api_, subscriber_, calls);
 } catch (const VendorError& error) {
   if (is_open_.exchange(false)) api_.cuptiUnsubscribe(subscriber_);
   throw EngineUnavailable(why::cupti_unavailable,
@@ -69,14 +75,15 @@ void Session::watch(std::span<const uint32_t> driver_calls) {
     CUPTI_CHECKED(api_, cuptiEnableCallback, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
-void Session::show_code(const std::function<void()>& upload) {
+std::shared_ptr<void> Session::show_code() const {
   constexpr auto kShown = CUPTI_CBID_RESOURCE_MODULE_PROFILED;  // it would come with every launch too
-  const auto disable = [&](void* /*unused*/) {
-    api_.cuptiEnableCallback(0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, kShown);
-  };
+  if (auto showing = showing_code_.lock()) return showing;
   CUPTI_CHECKED(api_, cuptiEnableCallback, 1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, kShown);
-  const std::unique_ptr<void, decltype(disable)> enabled(this, disable);
-  upload();
+  std::shared_ptr<void> showing(subscriber_, [this](void* /*unused*/) {
+    if (is_open_) api_.cuptiEnableCallback(0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, kShown);
+  });
+  showing_code_ = showing;
+  return showing;
 }
 
 void Session::close() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
+#include <memory>
 #include <span>
 
 #include "collectors/cupti/api.h"
@@ -18,13 +18,14 @@ class Session {
 
   explicit Session(const Api& api) : api_(api) {}
 
-  // Subscribes to the watched calls, contexts, modules and fatal errors, and with `all_calls` to every call.
-  // Throws EngineUnavailable.
-  void open(CUpti_CallbackFunc callback, bool all_calls);
+  enum class Calls { OfGraphs, Watched, All };
+  // Subscribes to those calls, and to contexts, modules and fatal errors. Throws EngineUnavailable.
+  void open(CUpti_CallbackFunc callback, Calls calls);
   // Further calls. Throws VendorError.
   void watch(std::span<const uint32_t> driver_calls);
-  // Has the callback given the cubin of each function that `upload` takes to the GPU. Throws VendorError.
-  void show_code(const std::function<void()>& upload);
+  // While the result lasts, the callback is given the cubin of each function that goes to the GPU. It needs
+  // the launch gate's lock. Throws VendorError.
+  std::shared_ptr<void> show_code() const;
   // Another profiler can subscribe afterwards. Throws VendorError.
   void close();
   // CUPTI has given up after a fatal error. Its objects are gone, and it must not be called.
@@ -34,6 +35,7 @@ class Session {
  private:
   const Api& api_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
+  mutable std::weak_ptr<void> showing_code_;
   std::atomic<bool> is_open_ = false;
 };
 

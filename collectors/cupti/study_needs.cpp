@@ -8,8 +8,7 @@
 namespace warptally::cupti {
 namespace {
 
-constexpr double kAllowanceNs = 30e9;  // a kernel's study takes 0.4 s
-constexpr double kMostPatchedNs = 1e9, kAllPatchedNs = 3e9;
+constexpr double kAllPatchedNs = 3e9;
 constexpr double kLongestRepeatNs = 1e9;
 constexpr double kLeastShare = 0.01;
 constexpr int kMostLineStudies = 4;
@@ -72,7 +71,8 @@ bool StudyNeeds::is_first_with_code(const Launch& launch) {
 bool StudyNeeds::is_worth_saving(const Launch& launch) {
   const std::lock_guard lock(mutex_);
   const OfKernel& kernel = kernels_[launch.kernel];
-  return kernel.is_own && spent_ns_ < kAllowanceNs && launch.shape.threads() > 2 * kernel.saved_threads;
+  return kernel.is_own && spent_ns_ < plan_.all_studies_ns &&
+         launch.shape.threads() > 2 * kernel.saved_threads;
 }
 
 void StudyNeeds::note_saved(const Launch& launch) {
@@ -92,12 +92,13 @@ StudyNeeds::Need StudyNeeds::next(const Launch& launch, bool is_repeat) {
   // Early on, every kernel has much of the time so far.
   const bool is_steady = kernel.is_own || 2 * launches_ >= 3 * launches_at_new_kernel_;
   const bool matters = is_steady && static_cast<double>(series.launches) * ns >= kLeastShare * all_ns_;
-  if (ns < kShortLaunchNs || spent_ns_ >= kAllowanceNs || (is_repeat ? ns > kLongestRepeatNs : !matters))
+  if (ns < kShortLaunchNs || spent_ns_ >= plan_.all_studies_ns ||
+      (is_repeat ? ns > kLongestRepeatNs : !matters))
     return {};
-  if (can_sample_ && kernel.has_code && ns > 3 * kernel.sampled_ns) return {Step::Samples, ns};
+  if (!plan_.samples_in_window && kernel.has_code && ns > 3 * kernel.sampled_ns) return {Step::Samples, ns};
   const double price_ns = lines_price_ns(launch, kernel, ns);
   const bool takes_lines = kernel.may_waste && !series.has_lines && kernel.line_studies < kMostLineStudies &&
-                           !launch.kernel->has(kLaunchesKernels) && price_ns <= kMostPatchedNs &&
+                           !launch.kernel->has(kLaunchesKernels) && price_ns <= plan_.patched_launch_ns &&
                            patched_ns_ + price_ns <= kAllPatchedNs;
   return {takes_lines ? Step::Lines : Step::None, ns};
 }
@@ -119,7 +120,7 @@ void StudyNeeds::note_cost(double ns) {
 
 bool StudyNeeds::has_budget() {
   const std::lock_guard lock(mutex_);
-  return spent_ns_ < kAllowanceNs;
+  return spent_ns_ < plan_.all_studies_ns;
 }
 
 }  // namespace warptally::cupti

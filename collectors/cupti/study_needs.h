@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "collectors/cupti/plan.h"
 #include "core/records/events.h"
 
 namespace warptally::cupti {
@@ -16,7 +17,7 @@ class StudyNeeds {
     double ns = 0;  // that the launch probably takes
   };
 
-  explicit StudyNeeds(bool can_sample) : can_sample_(can_sample) {}
+  explicit StudyNeeds(const Plan& plan) : plan_(plan) {}
 
   // For each selected launch outside graphs, before it runs. `has_code` is asked once for each kernel.
   void note_launch(const Launch& launch, const std::function<bool()>& has_code);
@@ -54,7 +55,7 @@ class StudyNeeds {
   static double lines_price_ns(const Launch& launch, const OfKernel& kernel, double ns);
   void set_time(OfSeries& series, double ns);
 
-  const bool can_sample_;
+  const Plan& plan_;
   std::mutex mutex_;
   std::unordered_map<const Kernel*, OfKernel> kernels_;
   std::unordered_map<const Series*, OfSeries> series_;

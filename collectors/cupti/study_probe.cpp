@@ -15,10 +15,8 @@ StudyProbe::StudyProbe(const Shared& shared, CounterProbe& counter_probe, Regist
                        LaunchGate& gate)
     : Probe(shared, {.can_be_given_up = false, .needs_profiler = true}),
       counter_probe_(counter_probe),
-      repeats_(shared, gate, counter_probe.replay_limit()),
-      pc_probe_(shared, code_, registry) {
-  counter_probe.on_counted = [this](const Launch& launch) { needs_.note_counted(launch); };
-}
+      hot_lines_(code_, registry, pipeline_.recorder),
+      repeats_(shared, gate, counter_probe.replay_limit()) {}
 
 void StudyProbe::module_loaded(LoadedCode::LoadId id, std::string_view cubin,
                                std::span<const ScannedKernel> kernels) {
@@ -27,11 +25,14 @@ void StudyProbe::module_loaded(LoadedCode::LoadId id, std::string_view cubin,
 }
 
 void StudyProbe::note_graph(const GraphContent& content) {
-  const bool has_code = std::ranges::any_of(content.kernels, [&](const auto& node) {
-    return node.first.kernel != nullptr && node.first.kernel->selected && code_.has(*node.first.kernel);
+  // A replay that is sampled gives no bounds, which only lines make up for.
+  const bool has_lines = std::ranges::any_of(content.kernels, [&](const auto& node) {
+    const Kernel* kernel = node.first.kernel;
+    const auto code = kernel != nullptr && kernel->selected ? code_.of(*kernel) : nullptr;
+    return code && code->has_lines;
   });
   const std::lock_guard lock(graphs_mutex_);
-  has_new_graph_ = has_new_graph_ || (has_code && can_sample_);
+  has_new_graph_ = has_new_graph_ || (has_lines && !plan_.samples_in_window);
 }
 
 bool StudyProbe::wants_replay(CUgraphExec graph) {
@@ -45,7 +46,7 @@ bool StudyProbe::wants_replay(CUgraphExec graph) {
 bool StudyProbe::wants(LaunchCall& call) {
   Launch& launch = call.launch;
   if (!launch.graph && launch.series == nullptr) return false;
-  if (!launch.graph) needs_.note_launch(launch, [&] { return code_.has(*launch.kernel); });
+  if (!launch.graph) needs_.note_launch(launch, [&] { return code_.of(*launch.kernel) != nullptr; });
   if (launch.device->plan.inputs().empty()) return false;
   // A pick gives way, or a kernel of few launches could have them all counted. So does a graph's first, since
   // its nodes give no samples once PM sampling has met them.
@@ -57,7 +58,7 @@ bool StudyProbe::wants(LaunchCall& call) {
     launch.sampled = call.choice.sampled = false;
     return true;
   }
-  return !launch.graph && launch.measured() &&
+  return !launch.graph && launch.measured() && plan_.sampled_kernels == Plan::Use::Counters &&
          (needs_.is_first_with_code(launch) || (repeats_.may_repeat(call) && needs_.is_worth_saving(launch)));
 }
 
@@ -85,8 +86,7 @@ Reason StudyProbe::begin_count(LaunchCall& call) {
       call.launch.caveats |= caveat::cold_cache;
     }
   }
-  if (can_sample_ && needs_.is_first_with_code(call.launch))
-    pc_probe_.stand_by(call.function.context->handle);
+  if (needs_.is_first_with_code(call.launch)) pc_probe_.stand_by(call.function.context->handle);
   const Reason obstacle = counter_probe_.begin(call);
   if (obstacle == why::none) return current_ = &counter_probe_, obstacle;
   pc_probe_.stand_down();

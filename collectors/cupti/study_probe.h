@@ -20,6 +20,8 @@ class StudyProbe final : public Probe {
   void module_unloading(LoadedCode::LoadId id) { code_.remove(id); }
   void watch_calls(Session& session) { repeats_.watch_calls(session); }
   void note_call(uint32_t id, bool is_capturing) { repeats_.note_call(id, is_capturing); }
+  void note_counted(const Launch& launch) { needs_.note_counted(launch); }
+  HotLines& hot_lines() { return hot_lines_; }
   void note_graph(const GraphContent& content);
   // For each launch: whether this probe should have it. It may postpone the launch's pick.
   bool wants(LaunchCall& call);
@@ -40,18 +42,17 @@ class StudyProbe final : public Probe {
 
   CounterProbe& counter_probe_;
   KeptCode code_;
-  // With CUPTI 12, enabling PC sampling inside a launch call loses callbacks, and can crash the next launch.
-  const bool can_sample_ = !api_.is_before_cuda13() || getenv("WT_X") != nullptr;
-  StudyNeeds needs_{can_sample_};
+  HotLines hot_lines_;
+  StudyNeeds needs_{plan_};
   Repeats repeats_;
-  PcProbe pc_probe_;
+  PcProbe pc_probe_{*this, hot_lines_};
   LineProbe line_probe_{*this, code_};
   Probe* current_ = nullptr;
   uint64_t began_ns_ = 0;
   std::optional<Launch> counted_;  // the launch to repeat
 
   std::mutex graphs_mutex_;
-  bool has_new_graph_ = false;  // with a kernel whose code is kept
+  bool has_new_graph_ = false;  // with a kernel that has line information
   // For each graph since, how long a replay is taken to last. 0 once it has been sampled.
   std::map<CUgraphExec, double> replay_ns_;
 };

@@ -12,6 +12,7 @@
   X(cuDeviceGetName)                   \
   X(cuDeviceGetUuid)                   \
   X(cuDeviceGetAttribute)              \
+  X(cuCtxGetId)                        \
   X(cuCtxGetDevice)                    \
   X(cuCtxPushCurrent)                  \
   X(cuCtxPopCurrent)                   \

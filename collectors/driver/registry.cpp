@@ -122,6 +122,11 @@ Kernel& Registry::with_traits(Kernel& kernel) {
   return kernel;
 }
 
+bool Registry::is_news(LoadedCode::LoadId id, size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(shown_bytes_[id], bytes) != bytes;
+}
+
 void Registry::module_loaded(LoadedCode::LoadId id, std::span<const ScannedKernel> kernels) {
   const std::lock_guard lock(mutex_), of_scans(scans().mutex);
   loaded_.add(id, kernels);
@@ -141,6 +146,7 @@ void Registry::module_unloading(LoadedCode::LoadId id) {
 void Registry::forget_handles() {
   if (!functions_.empty()) functions_ = {};
   read_modules_.clear();
+  shown_bytes_.clear();
   ++generation_;
 }
 

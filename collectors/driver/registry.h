@@ -48,6 +48,8 @@ class Registry {
   Kernel& kernel(std::string_view symbol);
   void note_in_graph(Kernel& kernel);
 
+  // Of a module that is shown with each launch: whether it has not been shown at this size before.
+  bool is_news(LoadedCode::LoadId id, size_t bytes);
   void module_loaded(LoadedCode::LoadId id, std::span<const ScannedKernel> kernels);
   // The driver gives the handles of what it unloads to other functions.
   void module_unloading(LoadedCode::LoadId id);
@@ -77,6 +79,7 @@ class Registry {
   std::deque<Context> all_contexts_;
   std::map<CUcontext, Context*> contexts_;
   LoadedCode loaded_;
+  std::map<LoadedCode::LoadId, size_t> shown_bytes_;
   std::unordered_map<std::string_view, Kernel*> in_graphs_;  // by symbol; null for several
   std::set<CUmodule> read_modules_;
   std::set<const Kernel*> unread_;  // though another kernel of the same name may have been read

@@ -119,6 +119,7 @@ Tally estimate(const Observed& observed) {
   const Timing& all = observed.timing;
   tally.launches = std::max(tally.launches, observed.launches);
   if (all.timed >= tally.timing.timed && all.covered() > tally.timing.covered()) tally.set_time(all);
+  tally.timing.overlap_ns = std::fmax(tally.timing.overlap_ns, all.overlap_ns);
   if (all.untimed != why::none) tally.untimed = all.untimed;
   tally.time_ns.extend_to(tally.launches);
   tally.time_doubt = doubt_of_time(tally);

@@ -117,12 +117,14 @@ void KernelTally::visit_grown_shapes(RecordVisitor& visitor, const KernelName& n
   for (auto& [key, observed] : series_) {
     const Tally& recorded = observed.recorded;
     if (observed.launches == recorded.launches &&
-        observed.timing.estimated_ns == recorded.timing.estimated_ns)
+        observed.timing.estimated_ns == recorded.timing.estimated_ns &&
+        observed.timing.overlap_ns == recorded.timing.overlap_ns)
       continue;
     ShapeRecord record{name.mangled, name.twin, key.shape, recorded.launches, recorded.timing, key.device};
     record.timing.untimed = recorded.untimed;
     observed.launches = record.launches;
     observed.timing.estimated_ns = record.timing.estimated_ns;
+    observed.timing.overlap_ns = record.timing.overlap_ns;
     visitor.on_shape(record);
   }
 }

@@ -32,7 +32,8 @@ struct Timing {
   Reason untimed = why::none;  // why there is no time, where that is known
   uint64_t estimated = 0;      // other launches, between timing windows, and how long they probably ran
   double estimated_ns = 0;
-  uint64_t windows = 0;  // in which one shape was timed. It does not add up.
+  uint64_t windows = 0;   // in which one shape was timed. It does not add up.
+  double overlap_ns = 0;  // of total_ns: the share of other kernels that ran meanwhile
 
   uint64_t covered() const { return timed + estimated; }
   double mean_ns() const { return (total_ns + estimated_ns) / static_cast<double>(covered()); }
@@ -44,6 +45,7 @@ struct Timing {
   void add(const Timing& other) {
     estimated += other.estimated;
     estimated_ns += other.estimated_ns;
+    overlap_ns += other.overlap_ns;
     if (other.timed == 0) return;
     timed += other.timed;
     total_ns += other.total_ns;

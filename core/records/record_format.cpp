@@ -213,6 +213,7 @@ void RecordFormat::times(const char* count_name, uint64_t count, const Timing& t
   json_.field("total_ns", timing.total_ns, untimed);
   json_.field("min_ns", timing.min_ns, untimed);
   json_.field("max_ns", timing.max_ns, untimed);
+  if (timing.overlap_ns >= 1) json_.field("overlap_ns", std::round(timing.overlap_ns));
   if (timing.estimated == 0) return;
   json_.field("estimated", timing.estimated);
   json_.field("estimated_ns", std::round(timing.estimated_ns));

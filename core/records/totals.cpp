@@ -17,6 +17,7 @@ Totals::OfKernel& Totals::change(const Kernel* kernel) {
 
 void Totals::add(const DeviceRecord& device) {
   for (const auto& metric : device.metrics) book_.describe(metric);
+  has_bounds_ = book_.has_bounds();
 }
 
 void Totals::add_children(const Launch& launch) {
@@ -26,10 +27,33 @@ void Totals::add_children(const Launch& launch) {
   for (OfKernel& each : kernels_) each.changed = true;
 }
 
+// A kernel that may wait can seem to run beside all others.
+void Totals::add_run(const Launch& launch, const LaunchRecord& record, OfKernel& kernel, Tally& tally) {
+  constexpr size_t kMostAtOnce = 8192;  // several times what the GPU's queues hold, and so can reorder
+  if (launch.untimed != why::none || launch.kernel->library == Library::Communication ||
+      launch.kernel->has(kMayWait))
+    return;
+  Runs& runs = runs_[record.device];
+  runs.spans.push_back({launch.start_ns, launch.start_ns + launch.duration_ns});
+  runs.owners.emplace_back(&kernel, &tally);
+  if (runs.spans.size() == kMostAtOnce) book_overlaps(runs);
+}
+
+void Totals::book_overlaps(Runs& runs) {
+  const std::vector<double> overlaps = overlaps_of(runs.spans);
+  for (size_t i = 0; i < overlaps.size(); ++i) {
+    if (overlaps[i] < 1) continue;
+    runs.owners[i].first->changed = true;
+    runs.owners[i].second->timing.overlap_ns += overlaps[i];
+  }
+  runs = {};
+}
+
 void Totals::add(const Launch& launch, const LaunchRecord& record) {
   OfKernel& kernel = change(launch.kernel);
   Tally& tally = launch.own_series ? kernel.tally.recorded(series_of(record), true) : kernel.tally.rest();
   add_launch(record, book_, tally);
+  if (has_bounds_) add_run(launch, record, kernel, tally);
   kernel.is_in_graph = kernel.is_in_graph || launch.graph;
   if (launch.series != nullptr) tally.timing.windows = launch.series->behaviour.windows();
   if (launch.host_ns) tally.host_ns.add(Value{static_cast<double>(*launch.host_ns)});
@@ -116,6 +140,7 @@ KernelRecord Totals::kernel(size_t index) {
 
 void Totals::visit_changed(RecordVisitor& visitor, const std::vector<std::shared_ptr<Range>>& ranges,
                            SourceLines& sources) {
+  for (auto& [device, runs] : runs_) book_overlaps(runs);
   for (size_t i = 0; i < kernels_.size(); ++i) {
     if (!std::exchange(kernels_[i].changed, false)) continue;
     visitor.on_kernel(kernel(i));

@@ -6,6 +6,7 @@
 #include "core/records/events.h"
 #include "core/records/gap_times.h"
 #include "core/records/kernel_tally.h"
+#include "core/records/overlaps.h"
 #include "core/records/source_lines.h"
 
 namespace warptally {
@@ -59,18 +60,27 @@ class Totals {
     uint64_t launches = 0, quiet = 0;  // the second are among the first
     Timing booked = {};
   };
+  // A device's latest launches, whose overlaps are still to be booked.
+  struct Runs {
+    std::vector<RunSpan> spans;
+    std::vector<std::pair<OfKernel*, Tally*>> owners;
+  };
   using Calls = std::map<std::string_view, Running<CallTotals>>;
 
   static void add_call(Calls& calls, std::string_view name, const Value& duration_ns, uint64_t bytes);
   OfKernel& change(const Kernel* kernel);
   void add_children(const Launch& launch);
+  void add_run(const Launch& launch, const LaunchRecord& record, OfKernel& kernel, Tally& tally);
+  static void book_overlaps(Runs& runs);
 
   MetricBook book_;
+  bool has_bounds_ = false;
   std::deque<OfKernel> kernels_;
   std::unordered_map<const Kernel*, OfKernel*> by_kernel_;
   std::unordered_map<const Range*, Running<RangeRecord>> ranges_;
   std::map<uint64_t, std::pair<const Stack*, Running<SiteRecord>>> sites_;
   std::unordered_map<const Series*, Gaps> gaps_;
+  std::map<uint64_t, Runs> runs_;
   Calls copies_, calls_;
 };
 

@@ -1,5 +1,7 @@
 #include "report/diagnosis/observation.h"
 
+#include <cmath>
+
 namespace warptally::report {
 namespace {
 
@@ -50,6 +52,9 @@ void read_counters(const MetricBook& book, Observation& seen) {
     seen.is_whole = seen.is_whole && (known(busy) || resource == kAtomicUnit);
   }
   seen.l2_bytes = product(kSectorBytes, mean("l2_total_sectors"));
+  seen.l2_sm_bytes = product(kSectorBytes, mean("l2_sm_sectors"));
+  seen.host_bytes = product(kSectorBytes, mean("host_sectors"));
+  seen.sm_busy = quotient(mean("sm_busy_ns"), seen.ns);
   seen.l1_wavefronts = mean("l1_wavefronts").number_or(0);
   seen.shared_wavefronts = mean("shared_wavefronts");
   seen.shared_conflicts = mean("shared_conflicts");
@@ -61,8 +66,7 @@ void read_counters(const MetricBook& book, Observation& seen) {
   const Value wasted = tally.wasted_bytes.mean();
   seen.waste = quotient(wasted, combined(tally.moved_bytes.mean(), wasted, std::minus()));
   seen.has_atomic_load = known(mean(kBusyCounters[kAtomicUnit]));
-  if (!seen.has_atomic_load && (seen.part->tally.caveats & caveat::unseen_atomics) != 0)
-    seen.is_whole = false;
+  if (!seen.has_atomic_load && seen.has(caveat::unseen_atomics)) seen.is_whole = false;
 }
 
 double cycles_of(const Observation& seen) {
@@ -95,14 +99,34 @@ void estimate_from_lines(Observation& seen) {
 
 }  // namespace
 
-// Other kernels make a few moves through the tensor cores.
-bool Observation::is_matrix_product() const {
-  return load[kTensor] > 0.03 || (part->tally.caveats & caveat::tma_loads) != 0;
+double Observation::warps() const {
+  const Shape& shape = part->shape;
+  return static_cast<double>(shape.blocks()) *
+         std::ceil(static_cast<double>(shape.threads()) / static_cast<double>(shape.blocks()) / 32);
 }
+
+std::string_view Observation::text_of(const LineKey& line) const {
+  const auto found = line.has_source ? sources->find({line.place, line.position}) : sources->end();
+  return found != sources->end() ? found->second : std::string_view();
+}
+
+double Observation::time_of(const LineKey& line) const {
+  const auto found = samples.lines().find({line.place, line.has_source, line.position});
+  return found != samples.lines().end() ? samples.time(found->second) : 0;
+}
+
+// Other kernels make a few moves through them.
+bool Observation::uses_tensor_cores() const {
+  constexpr double kMostOfMoves = 0.03, kMostOfHalves = 0.25;
+  return load[kTensor] >
+         (samples.has_mix() && samples.instructions("tensor") == 0 ? kMostOfHalves : kMostOfMoves);
+}
+
+bool Observation::is_matrix_product() const { return uses_tensor_cores() || has(caveat::tma_loads); }
 
 bool Observation::has_unseen_traffic() const {
   using namespace caveat;
-  return (part->tally.caveats & (tma_loads | tma_stores | textures | surfaces | with_children)) != 0;
+  return has(tma_loads | tma_stores | textures | surfaces | with_children);
 }
 
 bool Observation::shows_every_cause() const {
@@ -113,10 +137,22 @@ bool Observation::shows_every_cause() const {
          (known(waste) && waste.number() < kHarmlessWaste && known(shared_conflicts) && known(local_loads));
 }
 
-std::optional<Observation> observe(const MetricBook& book, const Part& part) {
+double sum_of(const Observation& seen, const Measure& measure) {
+  double sum = 0;
+  for (const LineUse& line : seen.lines) sum += measure(line);
+  return sum;
+}
+
+const LineUse* worst(const Observation& seen, const Measure& measure) {
+  const auto found = std::ranges::max_element(seen.lines, {}, measure);
+  return found != seen.lines.end() && measure(*found) > 0 ? &*found : nullptr;
+}
+
+std::optional<Observation> observe(const MetricBook& book, const Part& part, const Sources& sources) {
   if (part.device.sm_count == 0 || part.device.max_warps_per_sm == 0 || part.shape.threads() == 0)
     return std::nullopt;
-  Observation seen{.part = &part, .lines = lines_of(book, part)};
+  Observation seen{.part = &part, .sources = &sources, .lines = lines_of(book, part)};
+  seen.concurrency = concurrency_of(part);
   seen.has_lines = !seen.lines.empty() || part.tally.studied != 0 || part.like;
   const double counted_seconds = book.samples_of("gputime", part.tally).mean().number_or(0);
   if (known(book.samples_of("l1_busy_ns", part.tally).mean()) && counted_seconds > 0 &&

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/metrics/bounds.h"
-#include "report/model/profile.h"
+#include "report/diagnosis/samples.h"
 
 namespace warptally::report {
 
@@ -16,6 +16,11 @@ using Load = std::array<double, kResources>;
 
 // Below kLimiting, since floats at one address keep the atomic unit only a third busy.
 inline constexpr double kLimitingAtomics = 0.25;
+
+// 1 or more where some resource limits a launch with this load.
+inline double pressure_of(const Load& load) {
+  return std::max(std::ranges::max(load) / kLimiting, load[kAtomicUnit] / kLimitingAtomics);
+}
 
 // Wasted bytes for each requested one, below which accesses count as coalesced.
 inline constexpr double kHarmlessWaste = 1.0 / 3;
@@ -30,7 +35,10 @@ struct LineUse {
 // All that the rules know of the mean launch of one kernel and shape.
 struct Observation {
   const Part* part = nullptr;
+  const Sources* sources = nullptr;
+  SampledKernel samples{part->hot_lines.get()};
   double ns = 0;
+  double concurrency = 1;  // the kernels that ran at once, itself among them
 
   // The least that is known: from the hardware or, without that, what the lines need.
   Load load{};
@@ -40,6 +48,8 @@ struct Observation {
   bool has_atomic_load = false;  // from the hardware
 
   Value dram_bytes, l2_bytes;
+  Value l2_sm_bytes, host_bytes;  // between the multiprocessors and the L2 cache, and of those the host's
+  Value sm_busy;
   Value shared_wavefronts, shared_conflicts, local_loads;
   Value mean_atomic_load;
   Value lanes;  // the share of a warp's threads that run an instruction
@@ -51,8 +61,14 @@ struct Observation {
 
   Resource busiest() const { return static_cast<Resource>(std::ranges::max_element(load) - load.begin()); }
   double top() const { return load[busiest()]; }
-  // 1 or more where some resource limits the kernel.
-  double pressure() const { return std::max(top() / kLimiting, load[kAtomicUnit] / kLimitingAtomics); }
+  double pressure() const { return pressure_of(load); }
+  bool has(Caveats any) const { return (part->tally.caveats & any) != 0; }
+  double warps() const;  // of the launch
+  // Empty where the records lack it.
+  std::string_view text_of(const LineKey& line) const;
+  // That source line's share of the warps' time.
+  double time_of(const LineKey& line) const;
+  bool uses_tensor_cores() const;
   bool is_matrix_product() const;
   bool is_arithmetic() const { return busiest() == kIssue || busiest() == kXu || busiest() == kFp64; }
   // Whether there is evidence on each cause that could lighten the busiest resource.
@@ -61,12 +77,28 @@ struct Observation {
   bool has_unseen_traffic() const;
 };
 
+// How many kernels ran at once while its launches did, itself among them.
+inline double concurrency_of(const Part& part) {
+  const Timing& timing = part.tally.timing;
+  return timing.overlap_ns < timing.total_ns ? timing.total_ns / (timing.total_ns - timing.overlap_ns) : 1;
+}
+
 // None where the part has no time, or neither bounds nor lines.
-std::optional<Observation> observe(const MetricBook& book, const Part& part);
+std::optional<Observation> observe(const MetricBook& book, const Part& part, const Sources& sources);
 
 // The fewest steps that the L1 cache could take for the line's accesses.
 inline double fewest_wavefronts(const LineUse& line) {
   return std::max(line.requests, line.requested_bytes / 128);
 }
+inline bool is_plain_global(const LineUse& line) {
+  return is_global(line.key->op) && line.key->op != "atomic";
+}
+inline double global_bytes(const LineUse& line) { return is_global(line.key->op) ? line.requested_bytes : 0; }
+inline const LineKey* key_of(const LineUse* line) { return line != nullptr ? line->key : nullptr; }
+
+using Measure = std::function<double(const LineUse&)>;
+double sum_of(const Observation& seen, const Measure& measure);
+// Null if it is 0 for all.
+const LineUse* worst(const Observation& seen, const Measure& measure);
 
 }  // namespace warptally::report

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/records/model.h"
+#include "report/diagnosis/cures.h"
+#include "report/model/profile.h"
 
 namespace warptally::report {
 
@@ -9,9 +10,11 @@ struct Occupancy {
   double by_grid = 1;
   double by_needs = 1;
   std::string need;  // the one that leaves least room
-  std::string_view cure;
+  Cure cure;
+  double waves = 0;  // its blocks, for each that the GPU holds at once
 };
 
-Occupancy occupancy_of(const DeviceFacts& device, const Shape& shape, const Resources& needs);
+// With so many such launches side by side.
+Occupancy occupancy_of(const Part& part, double concurrency = 1);
 
 }  // namespace warptally::report

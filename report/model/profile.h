@@ -40,6 +40,8 @@ struct Part {
   std::shared_ptr<const HotLines> hot_lines;  // null where none were sampled
 };
 
+struct Diagnosis;
+
 // One group of launches. The fields that the grouping does not use are empty.
 struct Row {
   std::shared_ptr<const KernelName> name;
@@ -57,9 +59,10 @@ struct Row {
   uint64_t unmeasured_processes = 0;
   Samples process_time_ns;
   std::vector<Samples> process_metrics;
-  std::vector<Part> parts;             // where the records have bounds or lines
-  std::map<CallSite, double> site_ns;  // where the records have call sites: the time of each
-  Sources sources;                     // empty text where its processes disagree
+  std::vector<Part> parts;                             // where the records have bounds or lines
+  std::map<CallSite, double> site_ns;                  // where the records have call sites: the time of each
+  Sources sources;                                     // empty text where its processes disagree
+  mutable std::shared_ptr<const Diagnosis> diagnosis;  // diagnose() keeps its answer here
 };
 
 using Rows = std::vector<const Row*>;

@@ -81,6 +81,7 @@ Timing timing(const JsonNode& record, uint64_t calls) {
   }
   times.timed = optional_count(record["timed"]).value_or(calls);
   times.total_ns = record["total_ns"].number();
+  times.overlap_ns = record["overlap_ns"].number();
   if (record["min_ns"].given() && record["max_ns"].given()) {
     times.min_ns = record["min_ns"].number();
     times.max_ns = record["max_ns"].number();

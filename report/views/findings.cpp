@@ -20,33 +20,45 @@ constexpr double kManyCopies = 0.25;
 
 struct Diagnosed {
   const Row* row;
-  Diagnosis diagnosis;
+  const Diagnosis* diagnosis;
 };
-
-double saving_ns(const Diagnosis& diagnosis, const Finding& finding) {
-  return std::round(finding.share * diagnosis.time_ns);
-}
-bool has_source(const Finding& finding) { return finding.line != nullptr && finding.line->has_source; }
 
 std::string evidence_text(const Diagnosis& diagnosis, const Finding& finding) {
   std::string text = finding.evidence;
-  if (has_source(finding)) text += " at " + short_place(finding.line->place, finding.line->position);
-  if (diagnosis.findings.size() > 1)
-    text += fmt::format(" (saves ~{})", format_number(saving_ns(diagnosis, finding), Unit::Nanoseconds));
+  if (finding.has_source()) text += " at " + short_place(finding.line->place, finding.line->position);
+  if (diagnosis.findings.size() > 1) {
+    text += fmt::format(" ({}saves ~{})", &finding != diagnosis.findings.data() ? "then " : "",
+                        format_number(finding.saving_ns, Unit::Nanoseconds));
+  }
   return text + '.';
 }
 
 std::string verdict_without_findings(const Diagnosis& diagnosis) {
-  if (!diagnosis.findings.empty() || diagnosis.no_bound != why::none) return {};
-  if (!known(diagnosis.saving_ns)) return {};  // its footnote says why
-  if (diagnosis.bound == "latency") return "No unit is busy, and none of the known causes explains that.";
-  return diagnosis.is_at_limit() ? "At its limit. Only less work would make it faster." : "";
+  if (diagnosis.is_at_limit()) return "At its limit. Only less work would make it faster.";
+  if (diagnosis.bound == "launch") return "Too short for a change inside it to matter.";
+  if (diagnosis.verdict().empty()) return "No fault was found, but how fast it could be is unknown.";
+  const std::string far =
+      fmt::format("Unexplained: it takes {:.1f} times its floor", 1 / diagnosis.floor_share.number());
+  if (const std::string_view library = diagnosis.author.library; !library.empty())
+    return fmt::format("{}. It comes from {}, so only the call's types, layout and sizes can change.", far,
+                       library);
+  return far + (known(diagnosis.saving_ns) ? ", and none of the known causes is why."
+                                           : ", and not every cause could be looked for.");
+}
+
+Cell scaled(const Value& value, double factor, Cell::Mark mark = Cell::Exact) {
+  return known(value) ? Cell(std::round(value.number() * factor), mark) : Cell(value);
+}
+
+// That a launch is too short for a figure needs no footnote.
+Cell if_long(const Diagnosed& each, const Cell& cell) {
+  return each.diagnosis->bound == "launch" && !cell.number ? Cell() : cell;
 }
 
 // Where no finding names a line of the kernel.
 std::string site_text(const Diagnosed& each) {
   const CallSite* site = main_site(*each.row);
-  if (site == nullptr || std::ranges::any_of(each.diagnosis.findings, has_source)) return {};
+  if (site == nullptr || std::ranges::any_of(each.diagnosis->findings, &Finding::has_source)) return {};
   const std::string place = short_place(*site), source = source_text(*each.row, site->file, site->line);
   if (place.empty() && site->op.empty()) return {};
   std::string text = "Launched";
@@ -59,22 +71,22 @@ std::string site_text(const Diagnosed& each) {
 
 void add_findings(TableBuilder<Diagnosed>& builder) {
   for (size_t i = 0; i < kFindingsShown; ++i) {
-    if (i != 0 && !builder.any([=](const Diagnosed& each) { return i < each.diagnosis.findings.size(); }))
+    if (i != 0 && !builder.any([=](const Diagnosed& each) { return i < each.diagnosis->findings.size(); }))
       break;
     builder.add({"", "Finding", Unit::Text, true}, [&](const Diagnosed& each) {
-      const auto& findings = each.diagnosis.findings;
-      if (i < findings.size()) return evidence_text(each.diagnosis, findings[i]);
-      return i == 0 ? verdict_without_findings(each.diagnosis) : "";
+      const auto& findings = each.diagnosis->findings;
+      if (i < findings.size()) return evidence_text(*each.diagnosis, findings[i]);
+      return i == 0 ? verdict_without_findings(*each.diagnosis) : "";
     });
     const auto source = [&](const Diagnosed& each) {
-      const auto& findings = each.diagnosis.findings;
-      if (i >= findings.size() || !has_source(findings[i])) return std::string();
+      const auto& findings = each.diagnosis->findings;
+      if (i >= findings.size() || !findings[i].has_source()) return std::string();
       return source_text(*each.row, findings[i].line->place, findings[i].line->position);
     };
     if (builder.any([&](const Diagnosed& each) { return !source(each).empty(); }))
       builder.add({"", "Source", Unit::Text, true}, source);
     builder.add({"", "Cure", Unit::Text, true}, [&](const Diagnosed& each) {
-      return i < each.diagnosis.findings.size() ? each.diagnosis.findings[i].cure : "";
+      return i < each.diagnosis->findings.size() ? std::string(each.diagnosis->findings[i].cure) : "";
     });
   }
 }
@@ -114,7 +126,7 @@ void note_blind_spots(const Profile& profile, const TableBuilder<Diagnosed>& sho
                       std::vector<std::string>& notes) {
   const auto had_counters = [&](const Diagnosed& each) {
     const Reason reason = each.row->tally.unmeasured;
-    return each.diagnosis.is_counted || (profile.book.has_bounds() && each.row->tally.measured != 0) ||
+    return each.diagnosis->is_counted || (profile.book.has_bounds() && each.row->tally.measured != 0) ||
            reason == why::too_short || reason == why::overlapped || reason == why::gpu_busy ||
            reason == why::may_wait || reason == why::unread_code || reason == why::code_unloaded;
   };
@@ -122,24 +134,22 @@ void note_blind_spots(const Profile& profile, const TableBuilder<Diagnosed>& sho
     notes.emplace_back(
         "Without the hardware counters there are no bounds, savings are rougher, and divergence, low "
         "occupancy and double precision cannot be seen. `warptally doctor` says how to get them.");
-  } else if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_lines; })) {
+  } else if (shown.any([](const Diagnosed& each) { return each.diagnosis->lacks_lines; })) {
     notes.emplace_back(
         "Where accesses were not counted by line, uncoalesced ones cannot be seen. That is so for a graph's "
         "nodes, and for kernels that are very long or seldom launched. `warptally explain --rerun` counts "
         "them in a second run of the program.");
   }
-  if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_units; }))
+  if (shown.any([](const Diagnosed& each) { return each.diagnosis->lacks_units; }))
     notes.emplace_back("Some of the GPU's units could not be watched, and one of those may be the limit.");
-  if (shown.any([](const Diagnosed& each) { return each.diagnosis.lacks_lanes; }))
+  if (shown.any([](const Diagnosed& each) { return each.diagnosis->lacks_lanes; }))
     notes.emplace_back(
         "Divergence cannot be seen in the nodes of a CUDA graph, under `attach`, in a Python block, or on a "
         "GPU "
         "that cannot count lanes beside the bounds.");
-  const auto lacks_source = [](const Finding& finding) {
-    return finding.line != nullptr && !finding.line->has_source;
-  };
+  const auto lacks_source = [](const Finding& finding) { return finding.line && !finding.line->has_source; };
   if (shown.any(
-          [&](const Diagnosed& each) { return std::ranges::any_of(each.diagnosis.findings, lacks_source); }))
+          [&](const Diagnosed& each) { return std::ranges::any_of(each.diagnosis->findings, lacks_source); }))
     notes.emplace_back(
         "A finding names its line where the kernel was built with `-lineinfo`. For a library's kernel, "
         "`--sites` names the line that launched it.");
@@ -149,10 +159,10 @@ Json findings_json(const Diagnosis& diagnosis) {
   Json all = Json::array();
   for (const Finding& finding : diagnosis.findings) {
     all.push_back({{"cause", finding.cause},
-                   {"saving_ns", std::llround(saving_ns(diagnosis, finding))},
+                   {"saving_ns", std::llround(finding.saving_ns)},
                    {"evidence", finding.evidence},
-                   {"file", has_source(finding) ? Json(finding.line->place) : Json()},
-                   {"line", has_source(finding) ? Json(finding.line->position) : Json()},
+                   {"file", finding.has_source() ? Json(finding.line->place) : Json()},
+                   {"line", finding.has_source() ? Json(finding.line->position) : Json()},
                    {"cure", finding.cure}});
   }
   return all;
@@ -169,42 +179,50 @@ Cell bound_text(const Diagnosis& diagnosis) {
 
 Table findings_table(const Profile& profile, size_t top) {
   std::vector<Diagnosed> ranked;
-  for (const Row* row : ordered_rows(profile, {"time"})) ranked.push_back({row, diagnose(profile, *row)});
+  for (const Row* row : ordered_rows(profile, {"time"})) ranked.push_back({row, &diagnose(profile, *row)});
   std::ranges::stable_sort(ranked, std::greater(),
-                           [](const Diagnosed& each) { return each.diagnosis.saving_ns.number_or(0); });
+                           [](const Diagnosed& each) { return each.diagnosis->saving_ns.number_or(0); });
   Samples hidden_savings;
   size_t place = 0;
   std::erase_if(ranked, [&](const Diagnosed& each) {
     const bool hides = top != 0 && place++ >= top && !takes_much_time(*each.row);
-    if (hides) hidden_savings.add(each.diagnosis.saving_ns);
+    if (hides) hidden_savings.add(each.diagnosis->saving_ns);
     return hides;
   });
 
   TableBuilder<Diagnosed> builder(ranked);
   builder.add({"", "Saving", Unit::Nanoseconds}, [](const Diagnosed& each) {
-    const Value& saving = each.diagnosis.saving_ns;
+    const Value& saving = each.diagnosis->saving_ns;
     return saving.number_or(1) == 0 ? Cell("none") : Cell(saving);
   });
   builder.add({"", "Time", Unit::Nanoseconds},
               [](const Diagnosed& each) { return total_time(each.row->tally); });
+  if (builder.any([](const Diagnosed& each) { return known(each.diagnosis->floor_share); })) {
+    builder.add({"", "Floor", Unit::Nanoseconds}, [](const Diagnosed& each) {
+      return if_long(each, scaled(each.diagnosis->floor_share, each.row->tally.time_ns.total()));
+    });
+  }
   builder.add({"", "Calls", Unit::Count}, [](const Diagnosed& each) { return launches(each.row->tally); });
-  if (builder.any([](const Diagnosed& each) { return each.diagnosis.is_counted; })) {
-    builder.add({"", "Limited by"}, [](const Diagnosed& each) { return bound_text(each.diagnosis); });
+  if (builder.any([](const Diagnosed& each) { return each.diagnosis->is_counted; })) {
+    builder.add({"", "Limited by"}, [](const Diagnosed& each) { return bound_text(*each.diagnosis); });
     builder.add({"", "GB/s", Unit::Count}, [](const Diagnosed& each) {
-      const Value& rate = each.diagnosis.dram_bytes_per_s;
-      return known(rate)                        ? Cell(std::round(rate.number() / 1e9))
-             : each.diagnosis.bound == "launch" ? Cell()
-                                                : Cell(rate);
+      return if_long(each, scaled(each.diagnosis->dram_bytes_per_s, 1e-9));
+    });
+  }
+  if (builder.any([](const Diagnosed& each) { return known(each.diagnosis->flops_per_s); })) {
+    builder.add({"", "GFLOP/s", Unit::Count}, [](const Diagnosed& each) {
+      return if_long(each, scaled(each.diagnosis->flops_per_s, 1e-9, Cell::Estimate));
     });
   }
   add_caveats<Diagnosed>(builder, [](const Diagnosed& each) {
-    const Caveats moot =
-        known(each.diagnosis.bound_percent) || !each.diagnosis.findings.empty() ? caveat::unseen_atomics : 0;
+    const Caveats moot = known(each.diagnosis->bound_percent) || !each.diagnosis->findings.empty()
+                             ? caveat::unseen_atomics
+                             : 0;
     return each.row->tally.caveats & time_caveats() & ~moot;
   });
   add_findings(builder);
   const auto costliest = [](const Diagnosed& each) {
-    return each.diagnosis.is_at_limit() ? "" : costliest_lines_text(*each.row);
+    return each.diagnosis->is_at_limit() ? "" : costliest_lines_text(*each.row);
   };
   if (builder.any([&](const Diagnosed& each) { return !costliest(each).empty(); }))
     builder.add({"", "Lines", Unit::Text, true}, costliest);
@@ -213,7 +231,9 @@ Table findings_table(const Profile& profile, size_t top) {
     builder.add({"", "Site", Unit::Text, true}, site_text);
   }
   auto& notes = builder.table.notes;
-  notes.emplace_back("Saving: a model's estimate for all launches, mostly right within a factor of two.");
+  notes.emplace_back(
+      "Saving: a model's estimate for all launches, mostly right within a factor of two. Floor: the time "
+      "that their data and their arithmetic need.");
   if (ranked.size() < profile.rows.size()) {
     const Cell saving(hidden_savings.sum, hidden_savings.missing != why::none ? Cell::AtLeast : Cell::Exact);
     const std::string others = hidden_savings.sum == 0 && hidden_savings.missing != why::none
@@ -230,38 +250,40 @@ Table findings_table(const Profile& profile, size_t top) {
   return std::move(builder.table);
 }
 
-void add_diagnosis_columns(TableBuilder<const Row*>& builder, const Profile& profile, const Rows& rows) {
-  std::map<const Row*, Diagnosis> all;
-  for (const Row* row : rows) all[row] = diagnose(profile, *row);
+void add_diagnosis_columns(TableBuilder<const Row*>& builder, const Profile& profile) {
   const auto add = [&](const char* key, Unit unit, const std::function<Cell(const Diagnosis&)>& cell) {
-    builder.add({key, "", unit}, [&](const Row* row) { return cell(all[row]); });
+    builder.add({key, "", unit}, [&](const Row* row) { return cell(diagnose(profile, *row)); });
   };
-  const auto add_first = [&](const char* key, Unit unit,
-                             const std::function<Cell(const Diagnosis&, const Finding&)>& cell) {
-    add(key, unit, [&](const Diagnosis& each) {
-      return each.findings.empty() ? Cell() : cell(each, each.findings.front());
-    });
+  const auto add_first = [&](const char* key, Unit unit, const std::function<Cell(const Finding&)>& cell) {
+    add(key, unit,
+        [&](const Diagnosis& each) { return each.findings.empty() ? Cell() : cell(each.findings.front()); });
   };
   add("bound", Unit::Text, [](const Diagnosis& each) {
     return each.no_bound != why::none ? Cell(unknown(each.no_bound)) : Cell(std::string(each.bound));
   });
   add("bound_percent", Unit::Number, &Diagnosis::bound_percent);
   add("dram_bytes_per_s", Unit::Number, &Diagnosis::dram_bytes_per_s);
+  add("flops_per_s", Unit::Number, [](const Diagnosis& each) { return scaled(each.flops_per_s, 1); });
+  add("achieved_occupancy_percent", Unit::Number, &Diagnosis::occupancy_percent);
+  add("waves", Unit::Number, &Diagnosis::waves);
+  builder.add({"floor_ns", "", Unit::Number}, [&](const Row* row) {
+    return scaled(diagnose(profile, *row).floor_share, row->tally.time_ns.mean().number_or(0));
+  });
+  add("verdict", Unit::Text, [](const Diagnosis& each) {
+    if (!each.verdict().empty()) return Cell(std::string(each.verdict()));
+    return Cell(known(each.floor_share) ? each.saving_ns : each.floor_share);
+  });
   add("estimated_saving_ns", Unit::Number, &Diagnosis::saving_ns);
   add("findings", Unit::Json, [](const Diagnosis& each) {
     return known(each.saving_ns) ? Cell(json_text(findings_json(each))) : Cell(each.saving_ns);
   });
-  add_first("finding_cause", Unit::Text,
-            [](const Diagnosis&, const Finding& first) { return std::string(first.cause); });
-  add_first("finding_saving_ns", Unit::Number, saving_ns);
-  add_first("finding_evidence", Unit::Text,
-            [](const Diagnosis&, const Finding& first) { return first.evidence; });
-  add_first("finding_file", Unit::Text, [](const Diagnosis&, const Finding& first) {
-    return has_source(first) ? first.line->place : "";
-  });
-  add_first("finding_line", Unit::Count, [](const Diagnosis&, const Finding& first) {
-    return has_source(first) ? Cell(first.line->position) : Cell();
-  });
+  add_first("finding_cause", Unit::Text, [](const Finding& first) { return std::string(first.cause); });
+  add_first("finding_saving_ns", Unit::Number, &Finding::saving_ns);
+  add_first("finding_evidence", Unit::Text, [](const Finding& first) { return first.evidence; });
+  add_first("finding_file", Unit::Text,
+            [](const Finding& first) { return first.has_source() ? first.line->place : ""; });
+  add_first("finding_line", Unit::Count,
+            [](const Finding& first) { return first.has_source() ? Cell(first.line->position) : Cell(); });
 }
 
 }  // namespace warptally::report

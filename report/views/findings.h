@@ -12,7 +12,7 @@ inline constexpr size_t kFindingRows = 10;
 Table findings_table(const Profile& profile, size_t top);
 
 // The bound, the saving and the findings as columns for programs.
-void add_diagnosis_columns(TableBuilder<const Row*>& builder, const Profile& profile, const Rows& rows);
+void add_diagnosis_columns(TableBuilder<const Row*>& builder, const Profile& profile);
 
 // As in "DRAM 87%".
 Cell bound_text(const Diagnosis& diagnosis);

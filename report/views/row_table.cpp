@@ -69,7 +69,7 @@ class RowTable {
     add_counters();
     add({"caveats", ""}, [](const Tally& tally) { return caveat_text(tally.caveats); });
     add_intervals();
-    add_diagnosis_columns(builder_, profile_, rows_);
+    add_diagnosis_columns(builder_, profile_);
     add(number("studied"), [](const Tally& tally) { return tally.studied; });
     add(number("total_ns_low"), least_time);
     add(number("total_ns_high"), most_time);

@@ -208,7 +208,9 @@ def test_printing_keeps_every_row_and_column(page, many):
 
 
 def test_findings_lead_the_page_by_their_saving(page):
-    findings = [(each["saving_ns"], row["kernel"]) for row in rows(EXPLAINED) for each in row["findings"]]
+    findings = [
+        (each["saving_ns"], row["kernel"]) for row in rows(EXPLAINED) for each in row["findings"] or []
+    ]
     kernels = [kernel for _, kernel in sorted(findings, reverse=True)]
     page.open(EXPLAINED)
     assert page.sees("#findings .finding")

@@ -13,7 +13,8 @@ from gpu.harness.tags import launches_of
 from support import BUILD, SOURCE, WARPTALLY
 
 PAIRS = BUILD / "benchmarks" / "pairs"
-WITHOUT_LINES = ("", "small_grid", "low_occupancy")
+FIRST_SETS = ("fitted", "held_out", "unseen", "harmless")
+WITHOUT_LINES = ("", "small_grid", "low_occupancy", "tail_wave", "debug_build")
 # ncu's name, the same figure from a row of ours, and a difference that is small at any size.
 COMPARED = {
     "dram__bytes.sum": (lambda row: row["dram_total_bytes"], 3e6),
@@ -43,30 +44,44 @@ def explain(*arguments):
 
 @pytest.fixture(scope="module")
 def pairs():
-    return pairs_of(run("pairs", [PAIRS, "time"], turn=Turn.ALONE))
+    return pairs_of(run("pairs", [PAIRS, "time", "1", *FIRST_SETS], turn=Turn.ALONE))
 
 
 @pytest.fixture(scope="module")
 def plain():
-    return rows_of(explain("--", PAIRS, "before"))
+    return rows_of(explain("--", PAIRS, "before", "1", *FIRST_SETS))
 
 
 @pytest.fixture(scope="module")
 def nodes():
-    return rows_of(explain("--rerun", "--", PAIRS, "graph", "3"))
+    return rows_of(explain("--rerun", "--", PAIRS, "graph", "3", *FIRST_SETS))
 
 
-def names_its_line(row):
-    lines = (SOURCE / "benchmarks" / "pairs" / Path(row["finding_file"]).name).read_text().splitlines()
-    return lines[row["finding_line"] - 1].endswith(f"at fault: {row['kernel']}")
+def is_at_fault(kernel, finding):
+    if not finding["line"]:
+        return finding["cause"] in WITHOUT_LINES
+    lines = (SOURCE / "benchmarks" / "pairs" / Path(finding["file"]).name).read_text().splitlines()
+    return lines[finding["line"] - 1].endswith(f"at fault: {kernel}")
+
+
+def assert_found(pairs, rows):
+    causes = {pair["kernel"]: set(pair["cause"].split("+")) - {""} for pair in pairs}
+    first = {kernel: rows[kernel]["findings"][: len(each) or None] for kernel, each in causes.items()}
+    assert {kernel: {finding["cause"] for finding in each} for kernel, each in first.items()} == causes
+    assert [
+        kernel for kernel, each in first.items() if not all(is_at_fault(kernel, one) for one in each)
+    ] == []
 
 
 def test_in_one_run_the_first_finding_has_the_cause_and_the_line(pairs, plain):
-    causes = {pair["kernel"]: pair["cause"] for pair in pairs}
-    assert {kernel: plain[kernel]["finding_cause"] for kernel in causes} == causes
-    with_lines = [plain[kernel] for kernel, cause in causes.items() if cause not in WITHOUT_LINES]
-    assert len(with_lines) == 39
-    assert [row["kernel"] for row in with_lines if not (row["finding_line"] and names_its_line(row))] == []
+    assert len(pairs) == 58
+    assert_found(pairs, plain)
+
+
+def test_the_causes_that_need_samples_are_found_and_so_are_two_faults_in_one_kernel():
+    pairs = pairs_of(run("pairs-causes", [PAIRS, "time", "1", "causes", "double"], turn=Turn.ALONE))
+    assert len(pairs) == 21
+    assert_found(pairs, rows_of(explain("--", PAIRS, "before", "4", "causes", "double")))
 
 
 def test_graph_nodes_have_findings_too(nodes):
@@ -82,13 +97,15 @@ def test_graph_nodes_have_findings_too(nodes):
 
 @pytest.fixture(scope="module")
 def ncus():
-    return ncu.measure("pairs-ncu", [PAIRS, "before"], COMPARED, "--cache-control", "none", turn=Turn.ALONE)
+    return ncu.measure(
+        "pairs-ncu", [PAIRS, "before", "1", *FIRST_SETS], COMPARED, "--cache-control", "none", turn=Turn.ALONE
+    )
 
 
 @pytest.fixture(scope="module")
 def warm():
     """A repeat's copy of the memory would empty the L2 cache."""
-    return rows_of(profile("pairs-warm", [PAIRS, "before"], "-m bounds", turn=Turn.ALONE))
+    return rows_of(profile("pairs-warm", [PAIRS, "before", "1", *FIRST_SETS], "-m bounds", turn=Turn.ALONE))
 
 
 @pytest.fixture(params=["warm", "nodes"])
@@ -128,7 +145,7 @@ def test_bytes_sectors_and_l1_use_are_as_near_to_ncus_as_the_manual_says(beside_
 
 def instrumented_pairs(name, options):
     options = f"--sample first:1 {options}"
-    return profile(name, [PAIRS, "time"], options, engine="instrument", turn=Turn.ALONE)
+    return profile(name, [PAIRS, "time", "1", *FIRST_SETS], options, engine="instrument", turn=Turn.ALONE)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import json
 import pytest
 from gpu.harness.device import Turn
 from gpu.harness.runs import needs, profile, scenarios, script, warptally
+from support import cupti_release
 
 
 def times_of(name, command, options):
@@ -53,8 +54,10 @@ def test_windows_give_the_times_of_a_training_run(note):
     assert_estimates_hold("windows-torch", script("with_pytorch.py", "long_training"), note)
 
 
-def test_the_counters_are_taken_again_for_a_new_kernel():
-    result = profile("busy_threads", scenarios("launches", "busy_threads"), turn=Turn.ALONE)
+@pytest.mark.parametrize("release", ["installed", "12.8"])
+def test_the_counters_are_taken_again_for_a_new_kernel(release):
+    options = "" if release == "installed" else f"--cupti-library {cupti_release.library(release)}"
+    result = profile("busy_threads", scenarios("launches", "busy_threads"), options, turn=Turn.ALONE)
     kernels = result.records.kernels
     assert kernels["gather"]["launches"] == 400_000
     assert kernels["seldom"]["metrics"]["gst_efficiency"] == pytest.approx(100)

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from gpu.harness.device import Turn
-from gpu.harness.runs import run, scenarios, warptally
+from gpu.harness.device import Turn, take
+from gpu.harness.runs import Run, run, scenarios, warptally, warptally_run
 from support import SOURCE, cupti_release
 
 LINES = (SOURCE / "tests" / "gpu" / "programs" / "once.cu").read_text().splitlines()
@@ -20,10 +20,6 @@ def explain(request):
     )
 
 
-def takes_samples(result):
-    return result.records.of("device")[0]["cupti_version"] >= 130_000
-
-
 def line_of(comment):
     (number,) = [number for number, text in enumerate(LINES, 1) if text.endswith(f"// {comment}")]
     return number
@@ -36,6 +32,14 @@ def studied(result):
 def costliest_line(result, kernel):
     options = "-k", kernel, "--by", "line", "--format", "json"
     return json.loads(warptally("report", result.folder, *options).stdout)[0]
+
+
+def assert_known_waits(result, note):
+    load, barrier = (costliest_line(result, f"waits_{what}") for what in ("for_a_load", "at_a_barrier"))
+    note(f"{load['time_percent']:.0f}% for the load, {barrier['time_percent']:.0f}% for the barrier")
+    assert (load["line"], load["stall"]) == (line_of("the far load"), "a load of 4 B from global memory")
+    assert (barrier["line"], barrier["stall"]) == (line_of("the barrier"), "other warps at a barrier")
+    assert min(load["time_percent"], barrier["time_percent"]) > 50
 
 
 def test_only_what_nobody_could_tell_is_repeated(explain):
@@ -59,7 +63,7 @@ def test_beside_another_thread_later_launches_serve(explain):
     result = explain("second_thread=8")
     assert result.stdout == run("second-thread", scenarios("once", "second_thread=8")).stdout
     assert studied(result) == {"beside_a_thread"}
-    assert bool(result.records.of("hot_line")) == takes_samples(result)
+    assert result.records.of("hot_line")
     totals = result.records.kernels["beside_a_thread"]
     assert (totals["launches"], totals["timed"]) == (8, 7)
 
@@ -68,17 +72,27 @@ def test_beside_another_thread_later_launches_serve(explain):
 def test_a_wait_is_booked_to_the_line_that_caused_it(explain, way, note):
     result = explain(f"known_waits={way}")
     assert result.records.notices == []
-    if not takes_samples(result):
-        assert result.records.of("hot_line") == []
-        return
-    load, barrier = (costliest_line(result, f"waits_{what}") for what in ("for_a_load", "at_a_barrier"))
-    note(f"{load['time_percent']:.0f}% for the load, {barrier['time_percent']:.0f}% for the barrier")
-    assert (load["line"], load["stall"]) == (line_of("the far load"), "a load of 4 B from global memory")
-    assert (barrier["line"], barrier["stall"]) == (line_of("the barrier"), "other warps at a barrier")
-    assert min(load["time_percent"], barrier["time_percent"]) > 50
+    assert_known_waits(result, note)
     assert f"(from once.cu:{line_of('its call')})" in result.stderr
     found = max(
         (each for each in result.records.of("hot_line") if "for_a_load" in each["mangled"]),
         key=lambda each: each["found"],
     )
     assert found["line"] == line_of("its use")
+
+
+@pytest.mark.parametrize("release", ["installed", "12.8"])
+@pytest.mark.parametrize(("way", "options"), [("plain", "--dormant"), ("graph", "--dormant --lines")])
+def test_attach_gives_the_same_lines_again_and_again(release, way, options, note):
+    if release != "installed":
+        options += f" --cupti-library {cupti_release.library(release)}"
+    command = warptally_run(scenarios("once", f"served={way}"), options)
+    with take(Turn.ALONE), Run(f"served-{way}", command) as host:
+        host.wait_until(lambda: "ready" in host.stdout)
+        visits = [warptally("attach", host.process.pid, "--duration", "2s") for _ in range(2)]
+        host.finish()
+    assert host.status == 0, host.describe()
+    for visit in visits:
+        assert (visit.records.notices, "waits_for_a_load" in studied(visit)) == ([], True)
+        assert_known_waits(visit, note)
+        assert "Uncoalesced load" in visit.stdout and "Serial section" in visit.stdout

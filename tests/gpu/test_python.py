@@ -20,7 +20,7 @@ def play(*names):
 
 @pytest.fixture(scope="module")
 def blocks():
-    return play("two_blocks", "own_kernel", "early_memory", "own_profiler")
+    return play("two_blocks", "own_kernel", "late_lines", "early_memory", "own_profiler")
 
 
 def test_two_blocks_each_give_exactly_their_own_launches(blocks):
@@ -31,6 +31,10 @@ def test_two_blocks_each_give_exactly_their_own_launches(blocks):
 
 def test_a_block_measures_a_kernel_of_the_users_that_has_run_before(blocks):
     assert blocks[1]["own_kernel"] == [[1, 12.5]]
+
+
+def test_a_block_finds_a_fault_by_its_lines_in_code_that_has_run_before(blocks):
+    assert blocks[1]["late_lines"] == [[6, "uncoalesced"]]
 
 
 def test_the_replay_limit_covers_memory_from_before_the_block(blocks):

@@ -436,7 +436,7 @@ def test_attach_spares_a_silent_capture_or_says_what_it_did_and_fails(serve, met
 def test_attach_gives_up_on_work_that_would_hold_launches_for_long(serve):
     """Outside an attach, the wait for that kernel would be 10 s."""
     long = "read; launch lengthy stream=s waits=go; launch own stream=t; say passed; read; set go"
-    server = serve(f"launch lengthy; launch own; sync; say ready; {long}")
+    server = serve(f"{GRAPH}; launch lengthy; launch own; sync; say ready; {long}")
     client = server.start("attach", "--duration", "5s", "-o", "one.jsonl")
     client.stderr.readline()
     time.sleep(1)  # it watches for captures first
@@ -445,3 +445,52 @@ def test_attach_gives_up_on_work_that_would_hold_launches_for_long(serve):
     server.stop()
     client.communicate(timeout=60)
     assert server.records("one.jsonl").kernels["own"]["missing"]["dram_busy_ns"] == "gpu_busy"
+
+
+STRIDED = "launch gather grid=500000 load=128/32 busy=l1tex ns=400000"
+IN_A_GRAPH = "capture stream=s; launch mixed stream=s busy=fp64 ns=400000; instantiate g stream=s"
+
+
+def serving_lines(before, request):
+    return f"{before}; {request}; thread; until done; {request}; sync; sleep 2; end; end; say ready; read; set done; join"
+
+
+def evidence_of(server, name):
+    """The kernels with samples, those with counts by line, and the notices."""
+    assert server.ask("attach", "--duration", "2s", "-o", name).returncode == 0
+    records = server.records(name)
+    return *(
+        {each["mangled"] for each in records.of(kind)} for kind in ("hot_line", "study")
+    ), records.notices
+
+
+@pytest.mark.parametrize("version", [26, 130001])
+def test_attach_gives_lines_for_earlier_code_again_and_again(serve, counters, version):
+    server = serve(serving_lines("sync", STRIDED), env={"FAKE_CUPTI_VERSION": version})
+    for name in ("one.jsonl", "two.jsonl"):
+        assert evidence_of(server, name) == ({"gather"}, {"gather"}, [])
+        (row,) = counters.rows(server.folder / name)
+        assert (row["finding_cause"], bool(row["finding_line"])) == ("uncoalesced", True)
+        assert server.records(name).of("site")
+        assert server.ask("top", "--interval", "200ms", "--count", "2").returncode == 0
+    server.stop()
+
+
+def test_a_job_with_graphs_gets_lines_only_where_it_was_started_for_that(serve):
+    script = serving_lines(IN_A_GRAPH, f"replay g; {STRIDED}")
+    plain = serve(script)
+    assert evidence_of(plain, "one.jsonl") == (set(), set(), ["earlier_graphs"])
+    plain.stop()
+    ready = serve(script, lines=True, engine="auto")
+    for name in ("one.jsonl", "two.jsonl"):
+        assert evidence_of(ready, name) == ({"gather", "mixed"}, {"gather"}, [])
+    ready.stop()
+
+
+def test_a_job_that_is_ready_for_lines_keeps_a_capture_beside_a_first_replay_and_a_visit(serve):
+    loop = "thread; until done; replay g stream=t; sync stream=t; sleep 2; end; end"
+    capture = "stream stream=t; capture stream=s mode=thread; launch node stream=s"
+    script = f"{IN_A_GRAPH}; {capture}; {loop}; say ready; read; set done; join; instantiate h stream=s"
+    server = serve(script, lines=True, engine="auto")
+    assert evidence_of(server, "one.jsonl") == (set(), set(), ["earlier_graphs"])
+    server.stop()

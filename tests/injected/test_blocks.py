@@ -293,3 +293,13 @@ def test_events_are_used_again_and_destroyed_only_before_launches_go_on(counters
     assert 0 < calls.count("cuEventCreate") == calls.count("cuEventDestroy_v2") <= 5
     ending = calls[calls.index("cuptiProfilerDeInitialize") : calls.index("cuptiUnsubscribe")]
     assert ending.count("cuEventDestroy_v2") == calls.count("cuEventDestroy_v2")
+
+
+def test_a_block_that_begins_late_gets_lines_with_the_bounds_and_repeats_no_launch(counters):
+    strided, log = "launch gather grid=500000 load=128/32 busy=l1tex ns=400000", counters.root / "calls"
+    script = f"{strided}; {block('late', f'{strided} times=4', 'metrics=bounds lines=1')}"
+    records = dormant(counters, script, ONE_PASS | {"FAKE_CALL_LOG": log}).files["late.jsonl"]
+    assert [{each["mangled"] for each in records.of(kind)} for kind in ("hot_line", "study")] == [
+        {"gather"}
+    ] * 2
+    assert (launches_in(records), "cuptiCheckpointSave" in logged_calls(log)) == ({"gather": 4}, False)

@@ -94,13 +94,14 @@ def test_other_ways_to_collect_time_every_launch(counters, options):
     assert (kernel["timed"] + kernel["measured"], "estimated" in kernel) == (FIRST + 100, False)
 
 
-def test_threads_that_launch_at_once_make_it_let_go_of_the_counters(counters):
+@pytest.mark.parametrize(("version", "rest"), [(130001, ["DeInitialize", "Initialize"]), (26, [])])
+def test_threads_that_launch_at_once_make_it_let_go_of_the_counters(counters, version, rest):
     log = counters.root / "calls"
     threads = "; ".join(f"thread; launch a times=15000 stream=s{n}; end" for n in range(6))
     script = f"launch a; {threads}; join; sync; sleep 1000; launch b load=128/32"
-    run = counters.profile(script, env={"FAKE_CALL_LOG": log})
+    run = counters.profile(script, env={"FAKE_CALL_LOG": log, "FAKE_CUPTI_VERSION": version})
     calls = re.findall(r"Profiler(Initialize|DeInitialize|Enable|Disable)\b", log.read_text())
-    assert calls[:6] == ["Initialize", "Enable", "Disable", "DeInitialize", "Initialize", "Enable"]
+    assert calls[: 4 + len(rest)] == ["Initialize", "Enable", "Disable", *rest, "Enable"]
     kernels = run.records.kernels
     assert (kernels["a"]["launches"], kernels["b"]["metrics"]["gld_efficiency"]) == (90_001, 12.5)
     assert (run.records[-1]["dropped"], run.messages) == (0, [])

@@ -152,9 +152,9 @@ def test_a_graphs_nodes_get_samples_and_then_bounds(counters, ns, replays):
 
 
 @pytest.mark.parametrize("script", [STRIDED, f"{THREAD}; {STRIDED} times=8"], ids=["repeated", "later"])
-def test_cupti_12_counts_lines_and_takes_no_samples(counters, script):
+def test_cupti_12_gives_the_same_evidence(counters, script):
     run = explain(counters, script, FAKE_CUPTI_VERSION=26)
-    assert (remark_of(run.rows["gather"]), run.records.of("hot_line")) == ("the load", [])
+    assert (remark_of(run.rows["gather"]), bool(run.records.of("hot_line"))) == ("the load", True)
 
 
 PC_CALLS = [
@@ -193,3 +193,15 @@ def test_one_that_cannot_be_made_good_says_so_and_fails(counters, call):
     run = counters.explain(STRIDED, env={"FAKE_FAIL": f"{call}:1+"})
     assert (run.status, run.records.notices) == (1, ["repeat_failed"])
     assert call in run.stderr
+
+
+def test_a_sampled_graph_that_waits_unforeseen_is_given_up(counters):
+    graph = "capture stream=s; launch gather stream=s waits=go; instantiate g stream=s; replay g stream=s"
+    run = explain(counters, f"{graph}; launch b stream=t sets=go; sync; {DOUBLES}")
+    assert "cuptiPCSamplingStart" in run.calls and run.rows["mixed"]["bound"] == "fp64"
+
+
+@pytest.mark.parametrize(("kernel", "is_sampled"), [("bare", True), ("_ZN3cub9bare_sortEv", False)])
+def test_of_code_without_lines_only_the_users_is_sampled(counters, kernel, is_sampled):
+    run = explain(counters, f"launch {kernel} grid=5000 busy=dram ns=400000 times=4")
+    assert ("cuptiPCSamplingStart" in run.calls) == is_sampled

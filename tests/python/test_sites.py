@@ -134,13 +134,13 @@ def test_one_bad_launch_among_like_ones_is_named_by_line_and_operator(tmp_path, 
 def test_explain_names_the_site_and_tells_sites_of_one_shape_apart(tmp_path):
     source = """
         op("add_", "launch copy grid=5000 busy=tensor ns=100000 times=2")  # good
-        op("contiguous", "launch copy grid=5000 conflicts=31 busy=l1tex ns=900000 times=2")  # bad
+        op("contiguous", "launch copy grid=5000 busy=fp64 ns=900000 times=2")  # bad
     """
     program = Program(tmp_path, source)
     told = " ".join(program.run("explain").stderr.split())
     assert f"Launched by aten::contiguous from train.py:{program.line('bad')} (90% of its time): op(" in told
     rows = {row["site_line"]: row for row in program.rows()}
-    assert rows[program.line("bad")]["finding_cause"] == "bank_conflicts"
+    assert rows[program.line("bad")]["finding_cause"] == "double_precision"
     assert (rows[program.line("good")]["bound"], rows[program.line("good")]["findings"]) == ("tensor", [])
 
 

@@ -20,6 +20,8 @@ void require_params(const Params* params, size_t size) {
           CUPTI_ERROR_INVALID_PARAMETER);
 }
 
+// Until the next subscription.
+void silence_subscriber();
 // What cuptiFinalize ends.
 void finalize_activity();
 

@@ -24,11 +24,12 @@ struct Subscriber : Observer {
   std::string name{setting("FAKE_SUBSCRIBER")};
   std::string fatal_kernel{setting("FAKE_FATAL")};
   Subscription enabled;
+  bool is_silenced = false;
 
   CUpti_SubscriberHandle handle() { return reinterpret_cast<CUpti_SubscriberHandle>(this); }
 
   void send(CUpti_CallbackDomain domain, uint32_t id, const void* data) const {
-    if (!enabled.wants(domain, id)) return;
+    if (is_silenced || !enabled.wants(domain, id)) return;
     const auto [function, first] = std::pair(callback, user_data);
     const Unlocked unlocked;
     function(first, domain, id, data);
@@ -62,7 +63,7 @@ struct Subscriber : Observer {
 
   void on_submitting(Task& task, const Stream&) override {
     if (!task.function) return;
-    if (task.upload ? machine().has_traced_functions : task.graph == nullptr)
+    if (task.upload ? machine().has_traced_functions : task.graph == nullptr || machine().has_pc_sampling)
       show(CUPTI_CBID_RESOURCE_MODULE_PROFILED, *task.function);
     if (task.upload || task.function->name != fatal_kernel) return;
     CUpti_StateData data{};
@@ -106,6 +107,7 @@ void subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void
   }
   subscriber.callback = callback;
   subscriber.user_data = user_data;
+  subscriber.is_silenced = false;
   subscriber.name = name != nullptr ? name : "CUPTI";
   *handle = subscriber.handle();
 }
@@ -219,6 +221,12 @@ CUptiResult cuptiGetStreamIdEx(CUcontext handle, CUstream stream_handle, uint8_t
     *id = stream->id;
   };
 }
+
+CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* id) {
+  return CUPTI_CALL { *id = machine().graphs.at(graph, CUPTI_ERROR_INVALID_PARAMETER)->id; };
+}
+
+void fake::silence_subscriber() { observing<Subscriber>().is_silenced = true; }
 
 CUptiResult cuptiFinalize() {
   return CUPTI_CALL {

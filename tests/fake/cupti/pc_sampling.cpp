@@ -71,7 +71,6 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params) {
     require(!machine().sanitizer_subscribed, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
     require(setting("FAKE_COUNTERS") != "denied", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
     require(observing<Sampler>().state.context == nullptr, CUPTI_ERROR_INVALID_OPERATION);
-    if (is_cupti_12()) die("CUPTI 12 loses count of its callbacks as PC sampling is enabled in one");
     observing<Sampler>().state.context = params->ctx;
     machine().has_pc_sampling = true;
   };
@@ -80,6 +79,7 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* params) {
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams* params) {
   return CUPTI_CALL {
     state_for(params, CUpti_PCSamplingDisableParamsSize) = {};
+    if (const auto context = machine().contexts.find(params->ctx)) invalidate_captures(*context);
     machine().has_pc_sampling = false;
     if (!range_profiler_holds_counters()) release_counters();
   };

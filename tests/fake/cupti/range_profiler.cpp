@@ -70,12 +70,6 @@ std::shared_ptr<Session> session_at(CUpti_RangeProfiler_Object* handle) {
   return observing<Profiler>().sessions.at(handle, CUPTI_ERROR_INVALID_PARAMETER);
 }
 
-void invalidate_captures(const Context& context) {
-  for (const auto& [handle, stream] : machine().streams) {
-    if (stream->context.get() == &context && stream->capture) stream->capture->invalid = true;
-  }
-}
-
 void wait_for_context(const Session& session, const char* waiter) {
   wait_for(marks_of(*session.context), waiter);
   require(session.context->fault == CUDA_SUCCESS, CUPTI_ERROR_UNKNOWN);

@@ -109,6 +109,12 @@ CUresult cuCtxGetDevice(CUdevice* device) {
   return DRIVER_CALL(cuCtxGetDevice, device) { *device = current_context()->device; };
 }
 
+CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
+  return DRIVER_CALL(cuCtxGetId, handle, id) {
+    *id = machine().contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT)->id;
+  };
+}
+
 CUresult cuCtxSynchronize() {
   return BARE_CALL(cuCtxSynchronize) { synchronize(current_context()); };
 }

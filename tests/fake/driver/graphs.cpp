@@ -41,6 +41,7 @@ void run(CUgraphExec handle, CUstream stream_handle, bool upload) {
       task.fault = CUDA_ERROR_ILLEGAL_INSTRUCTION;
     }
     task.upload = upload;
+    if (task.function && !upload && machine().cupti_was_used) meet(*task.function);
     submit(std::move(task), stream);
   }
 }
@@ -48,7 +49,7 @@ void run(CUgraphExec handle, CUstream stream_handle, bool upload) {
 }  // namespace
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned int flags) {
-  return DRIVER_CALL(cuGraphCreate, graph, flags) { *graph = machine().graphs.create()->handle; };
+  return DRIVER_CALL(cuGraphCreate, graph, flags) { *graph = create_graph()->handle; };
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
@@ -126,6 +127,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* handle, CUgraph graph, unsigne
     const auto source = graph_at(graph);
     const auto executable = machine().executables.create();
     executable->id = ++machine().last_id;
+    ++machine().last_graph_id;
     flatten(*source, *executable);
     *handle = executable->handle;
   };

@@ -108,8 +108,7 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
     const auto stream = stream_of(handle);
     require(stream != stream->context->legacy_stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     require(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-    stream->capture =
-        std::make_shared<Capture>(Capture{machine().graphs.create(), mode, std::this_thread::get_id()});
+    stream->capture = std::make_shared<Capture>(Capture{create_graph(), mode, std::this_thread::get_id()});
   };
 }
 

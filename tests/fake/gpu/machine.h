@@ -116,6 +116,7 @@ struct Task {
 };
 
 struct Graph {
+  uint32_t id = 0;
   CUgraph handle{};
   std::vector<std::shared_ptr<Node>> nodes;
 };
@@ -172,6 +173,7 @@ struct Machine {
   bool cupti_was_used = false;
   bool has_traced_functions = false;
   bool sanitizer_subscribed = false;
+  uint32_t last_graph_id = 0;
   bool has_pc_sampling = false;  // enabled, whether or not it has started
   uint32_t last_id = 0;
   std::vector<Observer*> observers;
@@ -209,8 +211,20 @@ std::shared_ptr<Stream> stream_of(CUstream handle, std::shared_ptr<Context> cont
 // Refuses a range that is not inside one allocation.
 char* memory_at(CUdeviceptr address, size_t size);
 
-// A profiler has the function's launch. Only if PC sampling is enabled the first time will it ever give
-// samples.
+inline std::shared_ptr<Graph> create_graph() {
+  auto graph = machine().graphs.create();
+  graph->id = ++machine().last_graph_id;
+  return graph;
+}
+
+inline void invalidate_captures(const Context& context) {
+  for (const auto& [handle, stream] : machine().streams) {
+    if (stream->context.get() == &context && stream->capture) stream->capture->invalid = true;
+  }
+}
+
+// A profiler has the function's launch, or a graph launches it once CUPTI has been used. Only if PC sampling
+// is enabled the first time will it ever give samples.
 inline void meet(Function& function) {
   if (!function.gives_samples) function.gives_samples = machine().has_pc_sampling;
 }

@@ -1,5 +1,6 @@
 // Kernels that run once and change memory in place, so that a careless repeat would show.
 #include <cooperative_groups.h>
+#include <poll.h>
 
 #include <cstdio>
 #include <thread>
@@ -108,20 +109,58 @@ __global__ void waits_at_a_barrier(float* out) {
   out[thread_index()] = shared;
 }
 
+namespace {
+
+void launch_waits(cudaStream_t stream, const float* in, float* out) {
+  waits_for_a_load<<<kWordBlocks, kBlock, 0, stream>>>(in, out);
+  waits_at_a_barrier<<<1024, kBlock, 0, stream>>>(out);
+}
+
+cudaGraphExec_t capture_waits(cudaStream_t stream, const float* in, float* out) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  launch_waits(stream, in, out);
+  REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
+  REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph));
+  return executable;
+}
+
+bool is_stdin_open() {
+  pollfd input{0, POLLIN};
+  return poll(&input, 1, 0) == 0;
+}
+
+}  // namespace
+
 // `known_waits=graph` replays them in a graph.
 SCENARIO(known_waits) {
   const DeviceArray<float> in(8 * kWords), out(kWords);
   const cudaStream_t stream = new_stream();
   finish_kernels();
-  if (argument == "graph") REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  waits_for_a_load<<<kWordBlocks, kBlock, 0, stream>>>(in.data(), out.data());
-  waits_at_a_barrier<<<1024, kBlock, 0, stream>>>(out.data());
   if (argument == "graph") {
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t executable = nullptr;
-    REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
-    REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph));
-    for (int replay = 0; replay < 5; ++replay) REQUIRE_CUDA(cudaGraphLaunch(executable, stream));
+    const cudaGraphExec_t graph = capture_waits(stream, in.data(), out.data());
+    for (int replay = 0; replay < 5; ++replay) REQUIRE_CUDA(cudaGraphLaunch(graph, stream));
+  } else {
+    launch_waits(stream, in.data(), out.data());
   }
   finish_kernels();
+}
+
+// Launches the two, or with `served=graph` replays them and also launches the first, until stdin is closed.
+SCENARIO(served) {
+  const DeviceArray<float> in(8 * kWords), out(kWords);
+  const cudaStream_t stream = new_stream();
+  finish_kernels();
+  const cudaGraphExec_t graph = argument == "graph" ? capture_waits(stream, in.data(), out.data()) : nullptr;
+  for (int round = 0; round < 3 || is_stdin_open(); ++round) {
+    if (graph != nullptr) {
+      REQUIRE_CUDA(cudaGraphLaunch(graph, stream));
+      waits_for_a_load<<<kWordBlocks, kBlock, 0, stream>>>(in.data(), out.data());
+    } else {
+      launch_waits(stream, in.data(), out.data());
+    }
+    REQUIRE_CUDA(cudaStreamSynchronize(stream));
+    if (round == 2) std::puts("ready");
+  }
 }

@@ -43,6 +43,16 @@ def own_kernel():
     return json.dumps(figures(block))
 
 
+def late_lines():
+    """The kernel has run before the block."""
+    values = torch.ones(64 * SIZE, device="cuda")
+    values[::8].neg()
+    with warptally.profile(metrics="bounds", lines=True) as block:
+        for _ in range(6):
+            values[::8].neg()
+    return json.dumps([[row["launches"], row["finding_cause"]] for row in block.rows()])
+
+
 def early_memory():
     """Replay would have to save what was allocated before the block too."""
     values = torch.ones(1 << 30, device="cuda")

@@ -1,0 +1,112 @@
+#include "report/diagnosis/floor.h"
+
+#include <cmath>
+
+#include "report/diagnosis/source_text.h"
+
+namespace warptally::report {
+namespace {
+
+// Two lines that name one element, and move about as much, are two passes over the same data. Had they been
+// in one pass, the compiler would have kept the value.
+void find_passes(const Observation& seen, Floor& floor) {
+  constexpr double kMostApart = 1.25, kLeastShare = 0.1;
+  const double all = sum_of(seen, global_bytes);
+  std::vector<std::pair<const LineUse*, std::set<std::string>>> earlier;
+  for (const LineUse& line : seen.lines) {
+    if (!is_plain_global(line) || line.requested_bytes < kLeastShare * all) continue;
+    auto elements = elements_in(seen.text_of(*line.key));
+    const bool repeats = std::ranges::any_of(earlier, [&](const auto& each) {
+      const auto [less, more] = std::minmax(each.first->requested_bytes, line.requested_bytes);
+      return each.first->key->op == line.key->op && more < kMostApart * less &&
+             std::ranges::any_of(elements,
+                                 [&](const auto& element) { return each.second.contains(element); });
+    });
+    if (repeats) floor.repeated_bytes += line.requested_bytes;
+    if (repeats && floor.repeating == nullptr) floor.repeating = &line;
+    earlier.emplace_back(&line, std::move(elements));
+  }
+}
+
+void add_data(const Observation& seen, Floor& floor) {
+  find_passes(seen, floor);
+  const double asked = seen.has_lines && !seen.has_unseen_traffic()
+                           ? sum_of(seen, global_bytes) - floor.repeated_bytes
+                           : INFINITY;
+  const double dram = seen.dram_bytes.number_or(0),
+               past_l1 = seen.l2_sm_bytes.number_or(seen.l2_bytes.number_or(0));
+  // Data that fits the L2 cache need not come from DRAM, and nothing shows whether it is read from there
+  // twice.
+  floor.bytes = std::min(asked, std::max(dram, std::min<double>(past_l1, seen.part->device.l2_bytes)));
+  if (dram > 0) floor.load[kDram] = seen.load[kDram] * std::min(floor.bytes / dram, 1.0);
+  if (past_l1 > 0) floor.load[kL2] = seen.load[kL2] * std::min(floor.bytes / past_l1, 1.0);
+}
+
+// The schedulers start 128 lanes in a cycle. These chips have half as many for floats.
+double issue_slots_of_float(const DeviceFacts& device) {
+  return 10 * device.major + device.minor <= 80 ? 2 : 1;
+}
+
+void add_arithmetic(const Observation& seen, Floor& floor) {
+  const SampledKernel& samples = seen.samples;
+  const auto useful = [&](std::string_view kind) {
+    return samples.sum([&](const LineKey& key, const HotLine& line) {
+      const double own = samples.instructions(line, kind);
+      return own > 0 ? own * (1 - costly_instructions(seen, key, line) / samples.instructions(line)) : 0;
+    });
+  };
+  const double lanes = seen.lanes.number_or(1);
+  const double floats = useful("fp32"), halves = useful("fp16"), special = useful("special_function");
+  floor.load[kIssue] =
+      seen.load[kIssue] * lanes * (issue_slots_of_float(seen.part->device) * floats + halves);
+  if (special > 0) {
+    floor.load[kXu] = seen.load[kXu] * lanes * special /
+                      (samples.instructions("special_function") + samples.instructions("conversion") +
+                       samples.instructions("division"));
+  }
+  const double operations = floats + useful("fp32_fma") + 2 * (halves + useful("fp16_fma")) + useful("fp64") +
+                            useful("fp64_fma") - useful("fp64_compare");
+  floor.flops = known(seen.instructions) ? Value{32 * lanes * operations * seen.instructions.number()}
+                                         : seen.instructions;
+}
+
+}  // namespace
+
+double costly_instructions(const Observation& seen, const LineKey& key, const HotLine& line) {
+  // A division takes about 24 instructions, and 8 where its divisor has been inverted before a loop. The fast
+  // forms of the maths functions take at most 5 around each special one.
+  constexpr double kOfDivision = 24, kOfInverted = 8, kMostOfFast = 5;
+  constexpr double kMostOfLine = 0.8;  // a line does other work too, as does the cure
+  const SampledKernel& samples = seen.samples;
+  const std::string_view text = seen.text_of(key);
+  const double all = samples.instructions(line);
+  double costly = std::max(kOfDivision * samples.instructions(line, "division"),
+                           divides(text) ? kOfInverted * samples.instructions(line, "multiply_high") : 0);
+  if (!precise_function_in(text).empty()) {
+    const double floats = samples.instructions(line, "fp32") + samples.instructions(line, "compare");
+    const double fast = kMostOfFast * samples.instructions(line, "special_function");
+    if (floats > fast) costly = std::max(costly, all - fast);
+  }
+  return std::min(costly, kMostOfLine * all);
+}
+
+Floor floor_of(const Observation& seen) {
+  Floor floor{.flops = unknown(why::no_mix)};
+  add_data(seen, floor);
+  if (!seen.is_counted)
+    return {.bytes = floor.bytes, .missing = why::not_explained, .flops = unknown(why::not_explained)};
+  if (seen.samples.has_mix()) add_arithmetic(seen, floor);
+  if (seen.uses_tensor_cores()) {
+    floor.load[kTensor] = seen.load[kTensor];
+    floor.flops = unknown(why::tensor_types);
+  }
+  floor.load[kFp64] = seen.load[kFp64] * seen.lanes.number_or(1);
+  const double most = std::ranges::max(floor.load);
+  floor.share = std::min(most / kReachable + kLeastLaunchNs / seen.ns, 1.0);
+  if (!seen.samples.has_mix() && std::max(seen.load[kIssue], seen.load[kXu]) > most)
+    floor.missing = why::no_mix;
+  if (!known(seen.dram_bytes) || !seen.is_whole) floor.missing = why::unit_unseen;
+  return floor;
+}
+
+}  // namespace warptally::report
