@@ -95,8 +95,31 @@ bool ActivityTrace::withdraw() { return the_trace.withdraw(); }
 
 void ActivityTrace::trace(std::initializer_list<CUpti_ActivityKind> kinds, bool& is_on, bool on) {
   if (std::exchange(is_on, on) == on) return;
+  auto exclusive = memsets_.lock();
+  exclusive.close();
   for (const auto kind : kinds) {
     on ? CUPTI_CHECKED(api_, cuptiActivityEnable, kind) : CUPTI_CHECKED(api_, cuptiActivityDisable, kind);
+  }
+}
+
+std::span<const uint32_t> ActivityTrace::memset_calls() {
+#define ID(name) CUPTI_DRIVER_TRACE_CBID_cuMemset##name
+#define FORMS(width) ID(width##_v2), ID(width##_v2_ptds), ID(width##Async), ID(width##Async_ptsz)
+  static constexpr uint32_t kCalls[] = {FORMS(D8),   FORMS(D16),   FORMS(D32),
+                                        FORMS(D2D8), FORMS(D2D16), FORMS(D2D32)};
+#undef FORMS
+#undef ID
+  return kCalls;
+}
+
+// A collection that begins late can be told only of a call's return.
+void ActivityTrace::on_memset(const CUpti_CallbackData& call) {
+  thread_local std::optional<uint32_t> entered;
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    memsets_.enter();
+    entered = call.correlationId;
+  } else if (std::exchange(entered, std::nullopt) == call.correlationId) {
+    memsets_.leave();
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "collectors/cupti/api.h"
+#include "collectors/launch/gate.h"
 #include "core/records/recorder.h"
 
 namespace warptally::cupti {
@@ -50,6 +51,9 @@ class ActivityTrace {
   }
   // Asks what is wanted under a lock, so that of two threads' changes the later stands.
   void follow(std::optional<bool> make_way = {});
+  // CUPTI crashes where kernel tracing is turned on during a memset call. So it must see both sides of these.
+  static std::span<const uint32_t> memset_calls();
+  void on_memset(const CUpti_CallbackData& call);
   // With `forced`, also the buffers that hold a kernel still running.
   void flush(bool forced);
   // Whether records come faster than CUPTI's thread hands them over. It would buffer them without limit.
@@ -72,6 +76,7 @@ class ActivityTrace {
   // CUPTI before 13.0 Update 1 can deadlock as it turns kernel tracing off, and its notes do not say against
   // what. So no launch, kernel or flush of ours runs beside that.
   std::mutex changing_;
+  LaunchGate memsets_;
   bool making_way_ = false;
   bool traces_kernels_ = false;
   bool traces_copies_ = false;

@@ -11,6 +11,7 @@
 #include "collectors/driver/code_upload.h"
 #include "collectors/launch/barrier.h"
 #include "collectors/launch/callback_target.h"
+#include "core/selection/libraries.h"
 #include "core/selection/wait_risk.h"
 
 namespace warptally::cupti {
@@ -29,7 +30,7 @@ class CuptiEngine final : public WatchingEngine {
   CuptiEngine(const Pipeline& pipeline, const LibraryChoice& library)
       : WatchingEngine(pipeline), api_(*library.api), defect_(library.defect) {
     if (!plan_.studies) return;
-    studies_.emplace(shared_, counter_probe_, registry_, gate_);
+    studies_.emplace(shared_, counter_probe_, registry_, gate_, [this] { collect_counts(0s); });
     counter_probe_.on_counted = pm_probe_.on_counted = std::bind_front(&StudyProbe::note_counted, &*studies_);
     if (plan_.samples_in_window) window_.emplace(shared_, studies_->hot_lines());
   }
@@ -62,10 +63,13 @@ class CuptiEngine final : public WatchingEngine {
   bool before_quiet_launch() override { return trace_.begin_quiet(); }
   void before_call(CallKind kind, const CallArguments& arguments, CUcontext context) override;
   void after_graph_change(const GraphContent& content) override;
-  bool read_earlier_code(CUfunction function, const Shape& shape) override;
+  bool read_earlier_code(const Function& function, std::string_view symbol, const Shape& shape,
+                         bool is_read) override;
   Device describe(const DeviceFacts& known) override;
   bool samples_anyway(const Choice& choice) override;
 
+  bool may_study() const { return studies_ && (!window_ || knows_captures_); }
+  std::unique_ptr<PcSampler> stand_by(Context& context);
   Probe* probe_for(LaunchCall& call);
   Reason begin_turn(Probe& probe, LaunchCall& call);
   uint32_t stream_id(const LaunchCall& call);
@@ -106,6 +110,7 @@ void CuptiEngine::subscribe() try {
   the_engine.set(this);
   standby::give_way();
   session_.open(callback, pipeline_.settings.api ? Session::Calls::All : Session::Calls::Watched);
+  session_.watch(ActivityTrace::memset_calls());
   const auto look = [&] { knows_captures_ = earlier_captures::are_ruled_out(api_, driver_); };
   pipeline_.is_late ? void(barrier(&pipeline_.recorder, look)) : void(knows_captures_ = true);
   if (window_ && !knows_captures_) pipeline_.recorder.notify(why::earlier_graphs);
@@ -138,6 +143,8 @@ void CuptiEngine::on_api(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
   if (pipeline_.settings.api)
     timer.emplace(pipeline_.recorder, data, !is_absent() && pipeline_.selector.filter.is_started());
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || !session_.is_open()) return;
+  if (!find_watched_call(id) && std::ranges::count(ActivityTrace::memset_calls(), id) != 0)
+    return trace_.activity().on_memset(data);
   const bool entering = data.callbackSite == CUPTI_API_ENTER;
   const bool succeeded = !entering && *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
   if (studies_ && entering) studies_->note_call(id, capturing());
@@ -183,16 +190,32 @@ void CuptiEngine::on_fatal_error(const CUpti_StateData& data, bool is_in_our_cal
 }
 
 // Instantiating a graph needs the driver to itself, which threads that launch without pause would deny it.
-bool CuptiEngine::read_earlier_code(CUfunction function, const Shape& shape) try {
-  if (pipeline_.phase > Phase::Recording) return false;
+bool CuptiEngine::read_earlier_code(const Function& function, std::string_view symbol, const Shape& shape,
+                                    bool is_read) try {
+  // Earlier code gives samples only where sampling was enabled as its function was uploaded.
+  const bool may_be_own = studies_ && library_of(symbol) == Library::None;
+  if (pipeline_.phase > Phase::Recording || (is_read && !may_be_own)) return false;
   auto exclusive = gate_.lock();
+  const bool wants_samples = may_be_own && may_study();
+  if (is_read && !wants_samples) return false;
   if (pipeline_.phase > Phase::Recording || !exclusive.close(plan_.patience.other_launches)) return false;
+  const auto standing_by = wants_samples && !capturing() ? stand_by(*function.context) : nullptr;
   const auto showing = session_.show_code();
-  upload_code(driver_, function, shape);
+  upload_code(driver_, function.loaded, shape);
   return true;
 } catch (const VendorError& error) {
   report_unread_code(error.what(), "a kernel");
   return false;
+}
+
+// Null where sampling is enabled already, or cannot be now.
+std::unique_ptr<PcSampler> CuptiEngine::stand_by(Context& context) try {
+  if ((window_ && window_->is_open()) ||
+      context.drain(plan_.patience.earlier_work, Context::Scope::Whole) != why::none)
+    return nullptr;
+  return std::make_unique<PcSampler>(api_, context.handle, PcSampler::kLongestPower);
+} catch (const VendorError&) {
+  return nullptr;  // the probe that wants samples will tell why
 }
 
 void CuptiEngine::report_unread_code(std::string_view cause, std::string_view code) {
@@ -251,14 +274,14 @@ bool CuptiEngine::samples_anyway(const Choice& choice) {
 
 // Null for the trace.
 Probe* CuptiEngine::probe_for(LaunchCall& call) {
-  const bool may_study = studies_ && call.launch.device != nullptr && (!window_ || knows_captures_);
-  if (may_study && window_ && !call.launch.device->plan.inputs().empty() &&
+  const bool studies = call.launch.device != nullptr && may_study();
+  if (studies && window_ && !call.launch.device->plan.inputs().empty() &&
       (window_->is_awaited() || window_->is_open())) {
     if (call.launch.sampled) pipeline_.selector.sampler.postpone(call.choice);
     call.launch.sampled = call.choice.sampled = false;
     return window_->is_open() ? nullptr : &*window_;
   }
-  if (may_study && studies_->wants(call)) return &*studies_;
+  if (studies && studies_->wants(call)) return &*studies_;
   if (!call.launch.measured()) return nullptr;
   const Use use = call.launch.graph ? plan_.sampled_graphs : plan_.sampled_kernels;
   if (use == Use::Trace || call.launch.device->plan.inputs().empty()) return nullptr;

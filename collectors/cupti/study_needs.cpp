@@ -27,8 +27,9 @@ void StudyNeeds::note_launch(const Launch& launch, const std::function<bool()>& 
   if (const auto [kernel, is_new] = kernels_.try_emplace(launch.kernel); is_new) {
     kernel->second.has_code = has_code();
     kernel->second.is_own = kernel->second.has_code || launch.kernel->library == Library::None;
-    launches_at_new_kernel_ = launches_;
   }
+  // Each of these gets counted, and handing the counters to a study and back takes 0.3 s.
+  if (origins_.emplace(launch.kernel, launch.stack).second) launches_at_new_kernel_ = launches_;
   OfSeries& series = series_[launch.series];
   if (const double ns = launch.series->behaviour.typical_ns(); ns != 0) set_time(series, ns);
   ++series.launches;
@@ -61,6 +62,18 @@ void StudyNeeds::note_counted(const Launch& launch) {
   kernel.may_waste = !is_arithmetic && counted("tensor_busy_ns", 0) < std::max(memory_ns, kLimiting * ns);
 }
 
+// Early on, every kernel has much of the time so far.
+bool StudyNeeds::is_steady(const OfKernel& kernel) const {
+  return kernel.is_own || 2 * launches_ >= 3 * launches_at_new_kernel_;
+}
+
+bool StudyNeeds::awaits_count(const Launch& launch) {
+  const std::lock_guard lock(mutex_);
+  OfKernel& kernel = kernels_[launch.kernel];
+  return kernel.counted_ns == 0 && series_[launch.series].launches > 1 && is_steady(kernel) &&
+         !std::exchange(kernel.was_awaited, true);
+}
+
 bool StudyNeeds::is_first_with_code(const Launch& launch) {
   const std::lock_guard lock(mutex_);
   const OfKernel& kernel = kernels_[launch.kernel];
@@ -89,9 +102,8 @@ StudyNeeds::Need StudyNeeds::next(const Launch& launch, bool is_repeat) {
   const OfKernel& kernel = kernels_[launch.kernel];
   const OfSeries& series = series_[launch.series];
   const double ns = series.ns;
-  // Early on, every kernel has much of the time so far.
-  const bool is_steady = kernel.is_own || 2 * launches_ >= 3 * launches_at_new_kernel_;
-  const bool matters = is_steady && static_cast<double>(series.launches) * ns >= kLeastShare * all_ns_;
+  const bool matters =
+      is_steady(kernel) && static_cast<double>(series.launches) * ns >= kLeastShare * all_ns_;
   if (ns < kShortLaunchNs || spent_ns_ >= plan_.all_studies_ns ||
       (is_repeat ? ns > kLongestRepeatNs : !matters))
     return {};

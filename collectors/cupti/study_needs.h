@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "collectors/cupti/plan.h"
@@ -24,6 +25,9 @@ class StudyNeeds {
   // With its inputs.
   void note_counted(const Launch& launch);
 
+  // Once for each kernel: that it has come again, and its study only lacks a count that is still unread.
+  bool awaits_count(const Launch& launch);
+
   // Of a launch that is about to be counted: whether it is the first of a kernel whose code is kept.
   bool is_first_with_code(const Launch& launch);
   // The same: whether to keep what repeating it would need.
@@ -41,7 +45,7 @@ class StudyNeeds {
     bool has_code = false, is_own = false;
     // From its longest counted launch.
     double counted_ns = 0, accesses_per_ns = 0;
-    bool may_waste = false;
+    bool may_waste = false, was_awaited = false;
     uint64_t saved_threads = 0;
     double sampled_ns = 0;
     int line_studies = 0;
@@ -53,12 +57,14 @@ class StudyNeeds {
   };
 
   static double lines_price_ns(const Launch& launch, const OfKernel& kernel, double ns);
+  bool is_steady(const OfKernel& kernel) const;
   void set_time(OfSeries& series, double ns);
 
   const Plan& plan_;
   std::mutex mutex_;
   std::unordered_map<const Kernel*, OfKernel> kernels_;
   std::unordered_map<const Series*, OfSeries> series_;
+  std::set<std::pair<const Kernel*, const Stack*>> origins_;
   uint64_t launches_ = 0, launches_at_new_kernel_ = 0;
   double all_ns_ = 0, spent_ns_ = 0, patched_ns_ = 0;
 };

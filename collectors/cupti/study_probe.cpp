@@ -12,9 +12,10 @@ constexpr size_t kMostGraphs = 16;
 }  // namespace
 
 StudyProbe::StudyProbe(const Shared& shared, CounterProbe& counter_probe, Registry& registry,
-                       LaunchGate& gate)
+                       LaunchGate& gate, std::function<void()> read_counts)
     : Probe(shared, {.can_be_given_up = false, .needs_profiler = true}),
       counter_probe_(counter_probe),
+      read_counts_(std::move(read_counts)),
       hot_lines_(code_, registry, pipeline_.recorder),
       repeats_(shared, gate, counter_probe.replay_limit()) {}
 
@@ -48,6 +49,8 @@ bool StudyProbe::wants(LaunchCall& call) {
   if (!launch.graph && launch.series == nullptr) return false;
   if (!launch.graph) needs_.note_launch(launch, [&] { return code_.of(*launch.kernel) != nullptr; });
   if (launch.device->plan.inputs().empty()) return false;
+  // A block can be over before the next poll.
+  if (pipeline_.is_late && !launch.graph && needs_.awaits_count(launch)) read_counts_();
   // A pick gives way, or a kernel of few launches could have them all counted. So does a graph's first, since
   // its nodes give no samples once PM sampling has met them.
   const bool gives_way =
@@ -107,8 +110,10 @@ Reason StudyProbe::begin_later(LaunchCall& call) {
   if (need.step == Step::None || need.ns == 0) return why::not_sampled;  // another thread came first
   current_ = &probe_for(need);
   Reason obstacle = current_->obstacle(call);
-  if (obstacle == why::none) obstacle = current_->begin(call);
-  if (obstacle == why::none && current_ == &line_probe_) hold_trace(true);
+  if (obstacle != why::none) return obstacle;
+  hold_trace(current_ == &line_probe_);
+  obstacle = current_->begin(call);
+  if (obstacle != why::none) hold_trace(false);
   return obstacle;
 }
 

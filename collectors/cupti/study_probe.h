@@ -13,7 +13,8 @@ namespace warptally::cupti {
 // launch where possible, and else from later launches.
 class StudyProbe final : public Probe {
  public:
-  StudyProbe(const Shared& shared, CounterProbe& counter_probe, Registry& registry, LaunchGate& gate);
+  StudyProbe(const Shared& shared, CounterProbe& counter_probe, Registry& registry, LaunchGate& gate,
+             std::function<void()> read_counts);
 
   // These need no lock.
   void module_loaded(LoadedCode::LoadId id, std::string_view cubin, std::span<const ScannedKernel> kernels);
@@ -41,6 +42,7 @@ class StudyProbe final : public Probe {
   void hold_trace(bool held);
 
   CounterProbe& counter_probe_;
+  const std::function<void()> read_counts_;  // it takes the gate's lock
   KeptCode code_;
   HotLines hot_lines_;
   StudyNeeds needs_{plan_};

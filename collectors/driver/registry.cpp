@@ -84,9 +84,9 @@ Function Registry::function(CUcontext current, CUfunction handle, const Shape& s
 
 bool Registry::ensure_read(const Function& function, std::string_view symbol, const Shape& shape) {
   std::unique_lock lock(mutex_);
-  if (read_modules_.contains(function.module) && scan_of(symbol)) return true;
+  const bool was_read = read_modules_.contains(function.module) && scan_of(symbol);
   lock.unlock();
-  const bool is_read = read_earlier_code_(function.loaded, shape);
+  const bool is_read = read_earlier_code_(function, symbol, shape, was_read) || was_read;
   lock.lock();
   if (is_read) read_modules_.insert(function.module);
   return is_read;

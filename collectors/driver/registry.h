@@ -25,8 +25,10 @@ struct Function {
 // Its lock is never held over a driver call, since the driver calls back here with its own locks held.
 class Registry {
  public:
-  // Gets a function's module to module_loaded(). False if it cannot.
-  using CodeReader = std::function<bool(CUfunction function, const Shape& shape)>;
+  // Sees each new function. Unless `is_read`, it gets its module to module_loaded(), and gives false if it
+  // cannot.
+  using CodeReader = std::function<bool(const Function& function, std::string_view symbol, const Shape& shape,
+                                        bool is_read)>;
 
   // `read_earlier_code` is given where there may be code and work that it was never told of.
   Registry(const Driver& driver, Selector& selector, Recorder& recorder, CodeReader read_earlier_code)

@@ -62,7 +62,10 @@ class WatchingEngine : public Engine {
   // The program has seen work end, and is promised that its results are on disk: hands them over.
   virtual void before_settling() {}
   // Of an engine that can start late: see Registry::CodeReader.
-  virtual bool read_earlier_code(CUfunction /*function*/, const Shape& /*shape*/) { return false; }
+  virtual bool read_earlier_code(const Function& /*function*/, std::string_view /*symbol*/,
+                                 const Shape& /*shape*/, bool /*is_read*/) {
+    return false;
+  }
   // Whether to measure a selected launch that the sampler has not picked. It then stands for itself alone.
   virtual bool samples_anyway(const Choice& /*choice*/) { return false; }
   // In place of the first two, for a quiet launch (see quiet_launches.h). It enters the gate, or returns

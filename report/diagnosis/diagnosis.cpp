@@ -80,7 +80,7 @@ class Diagnoser {
     judged_ns_ += time_ns;
     const Floor floor = floor_of(*seen);
     const std::vector<Fix> fixes = solve(*seen, floor, diagnosis_.author);
-    const bool is_near = floor.share >= kNearFloor, shows_all = seen->shows_every_cause();
+    const bool is_near = floor.share * seen->concurrency >= kNearFloor, shows_all = seen->shows_every_cause();
     if (!shows_all || !(is_near || seen->samples.has_waits())) add_blind_spots(*seen, time_ns);
     if (seen->is_counted) add_bound(*seen, time_ns);
     // What it seems to need may be waste that was not looked for.
@@ -119,6 +119,7 @@ class Diagnoser {
  private:
   void note_longest(const Part& part, const std::optional<Observation>& seen) {
     longest_ns_ = part.tally.time_ns.total();
+    diagnosis_.concurrency = concurrency_of(part);
     const bool is_known = part.tally.resources && part.device.sm_count != 0 &&
                           part.device.max_warps_per_sm != 0 && part.shape.threads() != 0;
     diagnosis_.waves = is_known ? Value{occupancy_of(part).waves} : unknown(why::not_recorded);
@@ -218,7 +219,7 @@ class Diagnoser {
 std::string_view Diagnosis::verdict() const {
   if (!findings.empty()) return "has_findings";
   if (!known(floor_share)) return {};
-  return floor_share.number() < kNearFloor ? "unexplained" : known(saving_ns) ? "at_limit" : "";
+  return times_floor() * kNearFloor > 1 ? "unexplained" : known(saving_ns) ? "at_limit" : "";
 }
 
 const Diagnosis& diagnose(const Profile& profile, const Row& row) {

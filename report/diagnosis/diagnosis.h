@@ -27,6 +27,7 @@ struct Diagnosis {
   Value flops_per_s = unknown(why::not_explained);
   Value floor_share = unknown(why::not_explained);  // of the time
   // Of the shape with most time.
+  double concurrency = 1;  // the kernels that ran at once, itself among them
   Value waves = unknown(why::not_explained);
   Value occupancy_percent = unknown(why::not_explained);
 
@@ -40,6 +41,8 @@ struct Diagnosis {
 
   // As in the reports' data. Empty where the floor is unknown and nothing was found.
   std::string_view verdict() const;
+  // Its own share of the GPU's time, for each of its floor's.
+  double times_floor() const { return 1 / (floor_share.number() * concurrency); }
   bool is_at_limit() const { return verdict() == "at_limit"; }
 };
 

@@ -49,6 +49,11 @@ std::optional<Fault> debug_build(const Observation& seen, const Floor& /*floor*/
   if (!seen.has(caveat::debug_build)) return std::nullopt;
   Load after = seen.load;
   for (double& load : after) load *= kLeft;
+  // Of what reaches L2 and DRAM, only the stack goes.
+  const double global =
+      sum_of(seen, [](const LineUse& line) { return is_global(line.key->op) ? line.moved_bytes : 0; });
+  for (const Resource unit : {kDram, kL2})
+    after[unit] = seen.load[unit] * std::clamp(global / seen.l2_sm_bytes.number_or(global + 1), kLeft, 1.0);
   return Fault{"debug_build",
                cure::kDebugBuild,
                "Debug build: -G has turned off the compiler's optimisations",
@@ -96,11 +101,18 @@ std::optional<Fault> double_precision(const Observation& seen, const Floor& /*fl
   Load after = seen.load;
   after[kFp64] = 0;
   after[kXu] = std::max(after[kXu] - 8 * seen.load[kFp64], 0.0);
-  after[kIssue] = std::max(after[kIssue] - seen.load[kFp64] / 2, after[kIssue] / 2);
+  const SampledKernel& samples = seen.samples;
+  const double needless = samples.instructions("conversion") + samples.instructions("fp64") / 2;
+  after[kIssue] = std::max(std::min(after[kIssue] - seen.load[kFp64] / 2, after[kIssue] * (1 - needless)),
+                           after[kIssue] / 2);
+  const double waits = samples.waits("", "conversion") + samples.waits("", "fp64") / 2;
   const Fault fault{
-      "double_precision", cure::kFloats,
-      fmt::format("Double precision: its unit is at {:.0f}% of its peak", 100 * seen.load[kFp64]), nullptr,
-      after};
+      "double_precision",
+      cure::kFloats,
+      fmt::format("Double precision: its unit is at {:.0f}% of its peak", 100 * seen.load[kFp64]),
+      nullptr,
+      after,
+      pace_without(waits)};
   return at_hot_line(fault, seen, &HotLine::fp64_samples);
 }
 

@@ -72,11 +72,13 @@ std::vector<Fault> faults_in(const Observation& seen, const Floor& floor, const 
       faults.push_back(std::move(*fault));
     }
   };
-  // With one of these, all else that was seen is of other code than the user will run.
+  // With one of these, what warps do and wait for is not what they will in the user's next version.
   add({debug_build, device_printf, host_memory});
-  if (!faults.empty()) return faults;
-  add({uncoalesced, bank_conflicts, local_memory, atomic_contention, serial_section, divergence,
-       double_precision, costly_arithmetic, too_few_warps, tail_wave, missing_reuse, barrier, narrow_access});
+  const bool is_other_code = !faults.empty();
+  add({uncoalesced, bank_conflicts, atomic_contention});
+  if (is_other_code) return faults;
+  add({local_memory, serial_section, divergence, double_precision, costly_arithmetic, too_few_warps,
+       tail_wave, missing_reuse, barrier, narrow_access});
   return faults;
 }
 

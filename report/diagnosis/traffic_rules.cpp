@@ -82,6 +82,7 @@ std::optional<Fault> missing_reuse(const Observation& seen, const Floor& floor) 
   constexpr double kFewestTimes = 4, kLeft = 1.0 / 3;
   // A tuned product's instructions are four fifths arithmetic, and have little left to gain.
   constexpr double kMostArithmetic = 0.65;
+  constexpr double kLeastLoad = 0.35;
   if (auto passes = further_passes(seen, floor)) return passes;
   const double global = std::max(bytes_of(seen, "load", "global_load"),
                                  seen.is_matrix_product() ? seen.l2_sm_bytes.number_or(0) : 0);
@@ -90,8 +91,9 @@ std::optional<Fault> missing_reuse(const Observation& seen, const Floor& floor) 
       2 * (bytes_of(seen, "shared_store", "shared_store") + bytes_of(seen, "shared_atomic", "shared_atomic")))
     shared = 0;  // each is a new value
   const double times = std::max(global, shared) / floor.bytes;
+  // Loads also cost their instructions and their latency, so the caches need not be at their limit.
   const double busiest_cache = std::max(seen.load[kL1], seen.load[kL2]);
-  if (floor.bytes <= 0 || times < kFewestTimes || busiest_cache < kLimiting ||
+  if (floor.bytes <= 0 || times < kFewestTimes || busiest_cache < kLeastLoad ||
       floor.load[kIssue] > kMostArithmetic * seen.load[kIssue])
     return std::nullopt;
   Load after = seen.load;
@@ -99,11 +101,14 @@ std::optional<Fault> missing_reuse(const Observation& seen, const Floor& floor) 
   if (!seen.is_counted) after[kDram] *= kLeft;  // which was only guessed from the loads
   thin_instructions(after, floor, kLeft);
   const bool is_shared = shared > global && seen.load[kL1] >= seen.load[kL2];
+  const LineKey* line =
+      is_shared ? line_of(seen, "shared_load", "shared_load") : line_of(seen, "load", "global_load");
+  if (line == nullptr) line = line_of(seen, "async_copy", "async_copy");
   return Fault{"missing_reuse",
                is_shared ? cure::kRegisterTiles : cure::kTiles,
                fmt::format("Missing reuse: it loads {:.0f} times its data from {} memory",
                            (is_shared ? shared : global) / floor.bytes, is_shared ? "shared" : "global"),
-               is_shared ? line_of(seen, "shared_load", "shared_load") : line_of(seen, "load", "global_load"),
+               line,
                after,
                1,
                true};

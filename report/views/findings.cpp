@@ -37,8 +37,12 @@ std::string verdict_without_findings(const Diagnosis& diagnosis) {
   if (diagnosis.is_at_limit()) return "At its limit. Only less work would make it faster.";
   if (diagnosis.bound == "launch") return "Too short for a change inside it to matter.";
   if (diagnosis.verdict().empty()) return "No fault was found, but how fast it could be is unknown.";
-  const std::string far =
-      fmt::format("Unexplained: it takes {:.1f} times its floor", 1 / diagnosis.floor_share.number());
+  const std::string far = fmt::format(
+      "Unexplained: {} {:.1f} times its floor",
+      diagnosis.concurrency < 1.5
+          ? "it takes"
+          : fmt::format("about {:.0f} kernels run at once, and its share is", diagnosis.concurrency),
+      diagnosis.times_floor());
   if (const std::string_view library = diagnosis.author.library; !library.empty())
     return fmt::format("{}. It comes from {}, so only the call's types, layout and sizes can change.", far,
                        library);

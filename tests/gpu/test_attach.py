@@ -79,6 +79,15 @@ class TestBusyThreads:
         note(str(outcome))
         assert outcome == ("kept", 0, False) or (metrics, outcome) == ("efficiency", ("broken", 1, True))
 
+    @pytest.mark.parametrize(("way", "options"), [("plain", "--dormant"), ("graph", "--dormant --lines")])
+    def test_sampling_does_not_wait_for_a_kernel_that_waits_for_the_host(self, way, options):
+        command = warptally_run(scenarios("hosts", f"answers_at_the_end={way}"), options)
+        with take(Turn.COUNTERS), Run(f"waiter-{way}", command) as host:
+            host.wait_until(lambda: "ready" in host.stdout)
+            warptally("attach", host.process.pid, "--duration", "300ms")
+            host.finish()
+        assert (host.status, host.stdout) == (0, "ready\nhost met\n")
+
 
 @needs("torch")
 def test_attach_gives_the_bounds_of_nodes_and_of_plain_launches(server):

@@ -62,3 +62,8 @@ def test_the_counters_are_taken_again_for_a_new_kernel(release):
     assert kernels["gather"]["launches"] == 400_000
     assert kernels["seldom"]["metrics"]["gst_efficiency"] == pytest.approx(100)
     assert result.records.of("notice") == []
+
+
+def test_tracing_comes_and_goes_beside_another_threads_memsets_and_copies():
+    result = profile("memsets", scenarios("launches", "beside_memsets"), "--sample every:2", turn=Turn.ALONE)
+    assert result.records.kernels["gather"]["launches"] == 600

@@ -101,3 +101,14 @@ def test_dropped_records_are_counted_and_reported(counters):
     assert run.column("duration_ns") == [None, None, None, 800]
     assert run.records[-1]["dropped"] == 3
     assert "3 records" in run.told("records_dropped")
+
+
+def test_tracing_is_not_turned_on_during_another_threads_memset(counters):
+    memsets = "thread; until done; memset; end; end"
+    script = f"sync; {memsets}; sleep 20; launch a times=20; set done; join"
+    run = counters.profile(script, sample="every:2", env={"FAKE_MEMSET_MS": 5})
+    assert (run.status, run.records.kernels["a"]["measured"], run.records.kernels["a"]["timed"]) == (
+        0,
+        10,
+        10,
+    )

@@ -188,6 +188,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     require_known(kind);
     require(kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || !machine().has_pc_sampling,
             CUPTI_ERROR_NOT_COMPATIBLE);
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && machine().memset_calls != 0)
+      die("kernel tracing was turned on during a memset call");
     tracer().kinds.insert(kind);
     if (kind == CUPTI_ACTIVITY_KIND_FUNCTION) machine().has_traced_functions = true;
   };

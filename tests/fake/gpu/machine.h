@@ -174,6 +174,7 @@ struct Machine {
   bool has_traced_functions = false;
   bool sanitizer_subscribed = false;
   uint32_t last_graph_id = 0;
+  int memset_calls = 0;          // under way
   bool has_pc_sampling = false;  // enabled, whether or not it has started
   uint32_t last_id = 0;
   std::vector<Observer*> observers;

@@ -1,4 +1,5 @@
 // Programs whose launches of one kernel differ, so that no single one tells the whole run's efficiency.
+#include <atomic>
 #include <thread>
 #include <vector>
 
@@ -76,4 +77,25 @@ SCENARIO(busy_threads) {
   }
   for (std::thread& thread : threads) thread.join();
   seldom<<<1, kBlock>>>(gathers.out.data());
+}
+
+// One thread clears and copies memory without pause, while another launches.
+SCENARIO(beside_memsets) {
+  const Gathers gathers;
+  const DeviceArray<char> bytes(1 << 21);
+  std::atomic<bool> is_over = false;
+  std::thread other([&] {
+    for (int round = 0; !is_over; ++round) {
+      const size_t size = size_t{4} << round % 18;
+      REQUIRE_CUDA(cudaMemsetAsync(bytes.data() + round % 2, 0, size, cudaStreamPerThread));
+      REQUIRE_CUDA(cudaMemcpyAsync(bytes.data() + (1 << 20), bytes.data(), size, cudaMemcpyDefault,
+                                   cudaStreamPerThread));
+      if (round % 8 == 0) REQUIRE_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+    }
+  });
+  for (int launch = 0; launch < 600; ++launch)
+    gather<<<1, kBlock>>>(gathers.in.data(), gathers.out.data(), 1);
+  is_over = true;
+  other.join();
+  finish_kernels();
 }

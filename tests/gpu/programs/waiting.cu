@@ -1,5 +1,6 @@
 // Kernels that wait for each other, or for the host. Each gives up in time, so that none can hang the GPU.
 #include <cooperative_groups.h>
+#include <poll.h>
 
 #include <atomic>
 #include <chrono>
@@ -85,6 +86,33 @@ SCENARIO(host_answers) {
   arrays.launch(after_waiting, 3);
   finish_kernels();
   REQUIRE_CUDA(cudaFreeHost(flags));
+}
+
+// A kernel, or with `=graph` a graph's first replay, waits for the host. That launches until stdin is closed.
+SCENARIO(answers_at_the_end) {
+  const TaggedArrays arrays;
+  const DeviceArray<float> met(1);
+  const cudaStream_t streams[] = {new_stream(), new_stream()};
+  int* flags = nullptr;
+  REQUIRE_CUDA(cudaHostAlloc(&flags, 2 * sizeof(int), cudaHostAllocMapped));
+  flags[1] = 0;
+  load_now(beside_waiter);
+  finish_kernels();
+  if (argument == "graph") REQUIRE_CUDA(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal));
+  waits_for_host<<<1, 1, 0, streams[0]>>>(flags, flags + 1, met.data());
+  if (argument == "graph") {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    REQUIRE_CUDA(cudaStreamEndCapture(streams[0], &graph));
+    REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph));
+    REQUIRE_CUDA(cudaGraphLaunch(executable, streams[0]));
+  }
+  std::puts("ready");
+  for (pollfd input{0, POLLIN}; poll(&input, 1, 1) == 0;)
+    beside_waiter<<<1, kBlock, 0, streams[1]>>>(arrays.in.data(), arrays.out.data(), 1);
+  *static_cast<volatile int*>(flags + 1) = 1;
+  finish_kernels();
+  std::printf("host %s\n", met.to_host()[0] == 1 ? "met" : "gave up");
 }
 
 // Each waits in its own way until `flag` is not 0, if it is told to wait at all.
