@@ -50,8 +50,8 @@ std::string verdict_without_findings(const Diagnosis& diagnosis) {
                                            : ", and not every cause could be looked for.");
 }
 
-Cell scaled(const Value& value, double factor, Cell::Mark mark = Cell::Exact) {
-  return known(value) ? Cell(std::round(value.number() * factor), mark) : Cell(value);
+Cell scaled(const Value& value, double factor) {
+  return known(value) ? Cell(std::round(value.number() * factor)) : Cell(value);
 }
 
 // That a launch is too short for a figure needs no footnote.
@@ -213,9 +213,9 @@ Table findings_table(const Profile& profile, size_t top) {
       return if_long(each, scaled(each.diagnosis->dram_bytes_per_s, 1e-9));
     });
   }
-  if (builder.any([](const Diagnosed& each) { return known(each.diagnosis->flops_per_s); })) {
+  if (builder.any([](const Diagnosed& each) { return each.diagnosis->flops_per_s.number_or(0) >= 1e9; })) {
     builder.add({"", "GFLOP/s", Unit::Count}, [](const Diagnosed& each) {
-      return if_long(each, scaled(each.diagnosis->flops_per_s, 1e-9, Cell::Estimate));
+      return if_long(each, scaled(each.diagnosis->flops_per_s, 1e-9));
     });
   }
   add_caveats<Diagnosed>(builder, [](const Diagnosed& each) {
