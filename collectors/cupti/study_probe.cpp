@@ -110,10 +110,9 @@ Reason StudyProbe::begin_later(LaunchCall& call) {
   if (need.step == Step::None || need.ns == 0) return why::not_sampled;  // another thread came first
   current_ = &probe_for(need);
   Reason obstacle = current_->obstacle(call);
-  if (obstacle != why::none) return obstacle;
-  hold_trace(current_ == &line_probe_);
-  obstacle = current_->begin(call);
-  if (obstacle != why::none) hold_trace(false);
+  // The other way round, the launch can hang.
+  if (obstacle == why::none) obstacle = current_->begin(call);
+  if (obstacle == why::none && current_ == &line_probe_) hold_trace(true);
   return obstacle;
 }
 

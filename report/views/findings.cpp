@@ -236,8 +236,8 @@ Table findings_table(const Profile& profile, size_t top) {
   }
   auto& notes = builder.table.notes;
   notes.emplace_back(
-      "Saving: a model's estimate for all launches, mostly right within a factor of two. Floor: the time "
-      "that their data and their arithmetic need.");
+      "Saving: a model's estimate, mostly right within a factor of two. Floor: what the data and the "
+      "arithmetic need.");
   if (ranked.size() < profile.rows.size()) {
     const Cell saving(hidden_savings.sum, hidden_savings.missing != why::none ? Cell::AtLeast : Cell::Exact);
     const std::string others = hidden_savings.sum == 0 && hidden_savings.missing != why::none
