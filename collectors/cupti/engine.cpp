@@ -208,9 +208,9 @@ bool CuptiEngine::read_earlier_code(const Function& function, std::string_view s
   return false;
 }
 
-// Null where sampling is enabled already, or cannot be now.
+// Null where sampling is enabled already, is over, or cannot be enabled now.
 std::unique_ptr<PcSampler> CuptiEngine::stand_by(Context& context) try {
-  if ((window_ && window_->is_open()) ||
+  if ((window_ && window_->has_begun()) ||
       context.drain(plan_.patience.earlier_work, Context::Scope::Whole) != why::none)
     return nullptr;
   return std::make_unique<PcSampler>(api_, context.handle, PcSampler::kLongestPower);

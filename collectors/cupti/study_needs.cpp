@@ -27,9 +27,8 @@ void StudyNeeds::note_launch(const Launch& launch, const std::function<bool()>& 
   if (const auto [kernel, is_new] = kernels_.try_emplace(launch.kernel); is_new) {
     kernel->second.has_code = has_code();
     kernel->second.is_own = kernel->second.has_code || launch.kernel->library == Library::None;
+    launches_at_new_kernel_ = launches_;
   }
-  // Each of these gets counted, and handing the counters to a study and back takes 0.3 s.
-  if (origins_.emplace(launch.kernel, launch.stack).second) launches_at_new_kernel_ = launches_;
   OfSeries& series = series_[launch.series];
   if (const double ns = launch.series->behaviour.typical_ns(); ns != 0) set_time(series, ns);
   ++series.launches;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <set>
 #include <unordered_map>
 
 #include "collectors/cupti/plan.h"
@@ -64,7 +63,6 @@ class StudyNeeds {
   std::mutex mutex_;
   std::unordered_map<const Kernel*, OfKernel> kernels_;
   std::unordered_map<const Series*, OfSeries> series_;
-  std::set<std::pair<const Kernel*, const Stack*>> origins_;
   uint64_t launches_ = 0, launches_at_new_kernel_ = 0;
   double all_ns_ = 0, spent_ns_ = 0, patched_ns_ = 0;
 };

@@ -15,6 +15,7 @@ class WindowProbe final : public Probe {
   // These need no lock.
   // It gives up where no launch lets it begin for a while.
   bool is_awaited();
+  bool has_begun() const { return state_ != State::Awaited; }
   bool is_open() const { return state_ == State::Open; }
   bool is_due() const { return is_open() && steady_ns() >= until_ns_; }
 

@@ -70,7 +70,6 @@ Reason Context::record_whole(CUevent event) {
     return why::capturing;
   }
   driver_.check(status, "cuCtxRecordEvent");
-  may_hide_capture_ = false;
   return why::none;
 }
 
@@ -91,6 +90,8 @@ Reason Context::wait(std::chrono::nanoseconds limit, Scope scope, bool spares_wa
   });
   if (!is_idle) return why::gpu_busy;
   may_wait_for_peer_ = false;
+  // Not before: behind earlier work that never ends, our marks are the only way to wait.
+  if (whole) may_hide_capture_ = false;
   return why::none;
 } catch (const VendorError& error) {
   return report_failure(recorder_, error);

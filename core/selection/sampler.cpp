@@ -17,6 +17,9 @@ constexpr double kSpentInDoubt = 0.25;
 constexpr uint64_t kFirstShapes = 4;
 // The shapes of a kernel that may be picked before the cost of any is known.
 constexpr uint64_t kPicksOnTrust = 8;
+// A framework reaches its kernels by hundreds of stacks, and starting the counters for the bounds takes 45
+// ms.
+constexpr uint64_t kFreeStacksForBounds = 32;
 // Timing a launch by events costs about 10 us.
 constexpr uint64_t kAlwaysTimed = 4;
 constexpr double kAllTimedNs = 500'000;
@@ -58,7 +61,11 @@ Choice Sampler::choose(const Subject& subject) {
   const Key key{stack != nullptr ? stack : &kernel, device, origin != Origin::Plain};
   const std::lock_guard lock(mutex_);
   auto known = kernels_.find(key);
-  if (known == kernels_.end()) known = kernels_.try_emplace(key, seed()).first;
+  if (known == kernels_.end()) {
+    known = kernels_.try_emplace(key, seed()).first;
+    if (stack != nullptr && settings_.metrics.is_bounds() && !with_stack_.insert(&kernel).second)
+      known->second.family.gets_free_pick = ++further_stacks_ <= kFreeStacksForBounds;
+  }
   auto& [family, shapes, further_shapes] = known->second;
   const auto own = shapes.find(shape);
   Choice choice{.counted = true, .selected = true};
@@ -113,11 +120,12 @@ Weight Sampler::pick_on_budget(Series& series) {
   if (picker.is_spent()) picker.plan(stretch_length(picker, series), is_in_doubt(series));
   const Weight weight = picker.take();
   if (weight.launches == 0) return {};
-  if (picker.picks != 0 && (lease_.is_resting() || !ledger_.affords(price_ns(series)))) {
+  const bool is_free = picker.picks == 0 && (series.family == nullptr || series.family->gets_free_pick);
+  if (!is_free && (lease_.is_resting() || !ledger_.affords(price_ns(series)))) {
     picker.carry(weight.launches);
     return {};
   }
-  series.is_free = picker.picks == 0;
+  series.is_free = is_free;
   if (!is_new) return weight;
   ++picker.picks;
   series.family->last_picked = &series;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "core/config/settings.h"
@@ -92,6 +93,8 @@ class Sampler {
   uint64_t graphs_ = 0;
   size_t shapes_ = 0;
   std::unordered_map<Key, OfKernel, KeyHash> kernels_;
+  std::set<const Kernel*> with_stack_;
+  uint64_t further_stacks_ = 0;
 };
 
 }  // namespace warptally

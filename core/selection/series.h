@@ -55,6 +55,7 @@ struct Family {
   const Series* priced = nullptr;  // the last to have learnt its cost
   const Series* last_picked = nullptr;
   std::atomic<bool> was_traced = false;
+  bool gets_free_pick = true;
 };
 
 }  // namespace warptally
