@@ -1,5 +1,6 @@
 #include "collectors/cupti/standby.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -7,7 +8,9 @@
 #include "collectors/cupti/pc_sampler.h"
 #include "collectors/cupti/session.h"
 #include "collectors/driver/calls.h"
+#include "collectors/driver/marks.h"
 #include "collectors/launch/barrier.h"
+#include "collectors/launch/engine.h"
 #include "core/support/clock.h"
 
 namespace warptally::cupti::standby {
@@ -22,12 +25,15 @@ class Standby {
   explicit Standby(const Api& api) : api_(api) {}
 
   void subscribe(bool is_first);
-  void unsubscribe();
+  // False while a first launch may still be running.
+  bool unsubscribe();
+  void context_ending(CUcontext context);
   void on_call(const WatchedCall& watched, const CUpti_CallbackData& data);
 
  private:
   void enter_launch(CUgraphExec graph, CUcontext context);
-  void leave_launch();
+  void leave_launch(CUcontext context, CUstream stream);
+  bool is_any_running();
 
   const Api& api_;
   Session session_{api_};
@@ -35,6 +41,7 @@ class Standby {
   std::mutex mutex_;
   std::set<CUgraphExec> unlaunched_;
   std::optional<PcSampler> sampler_;
+  std::map<CUcontext, Marks> first_launches_;
   std::atomic<int> captures_ = 0;  // that may be open
 };
 
@@ -42,9 +49,11 @@ std::atomic<Standby*> the_standby = nullptr;
 thread_local bool is_in_first_launch = false;
 
 void CUPTIAPI callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || inside_warptally) return;
+  if (inside_warptally) return;
   barrier(nullptr, [&] {
-    if (const WatchedCall* watched = find_watched_call(id))
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+      the_standby.load()->context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+    if (const WatchedCall* watched = domain == CUPTI_CB_DOMAIN_DRIVER_API ? find_watched_call(id) : nullptr)
       the_standby.load()->on_call(*watched, *static_cast<const CUpti_CallbackData*>(data));
   });
 }
@@ -56,18 +65,35 @@ void Standby::subscribe(bool is_first) {
   if (!is_first && earlier_captures::are_ruled_out(api_, Driver::load())) --captures_;
 }
 
-void Standby::unsubscribe() {
+bool Standby::is_any_running() {
+  const Driver& driver = Driver::load();
+  return std::ranges::any_of(first_launches_, [&](auto& each) {
+    if (each.second.empty()) return false;
+    const InContext current(driver, each.first);
+    return each.second.is_pending(Marks::Kind::Work);
+  });
+}
+
+bool Standby::unsubscribe() {
   const auto lock = lock_within(mutex_, kForLock);
-  if (!lock || !session_.is_open()) return;
+  if (!lock || !session_.is_open()) return true;
+  if (is_any_running()) return false;
+  first_launches_.clear();  // we will not hear of their contexts' ends
   if (captures_ == 0) earlier_captures::note_none(api_, Driver::load());
   session_.close();
+  return true;
+}
+
+void Standby::context_ending(CUcontext context) {
+  if (const auto lock = lock_within(mutex_, kForLock)) first_launches_.erase(context);
 }
 
 void Standby::on_call(const WatchedCall& watched, const CUpti_CallbackData& data) {
   const CallArguments arguments = watched.arguments(data.functionParams);
   const bool entering = data.callbackSite == CUPTI_API_ENTER;
   if (watched.kind == CallKind::GraphLaunch)
-    return entering ? enter_launch(*arguments.exec, data.context) : leave_launch();
+    return entering ? enter_launch(*arguments.exec, data.context)
+                    : leave_launch(data.context, arguments.stream);
   const bool succeeded = !entering && *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
   if (watched.kind == CallKind::BeginCapture && !succeeded) captures_ += entering ? 1 : -1;
   if (watched.kind == CallKind::EndCapture && succeeded) --captures_;
@@ -85,10 +111,11 @@ void Standby::enter_launch(CUgraphExec graph, CUcontext context) {
   std::ignore = lock.release();
 }
 
-void Standby::leave_launch() {
+void Standby::leave_launch(CUcontext context, CUstream stream) {
   if (!std::exchange(is_in_first_launch, false)) return;
   const std::lock_guard lock(mutex_, std::adopt_lock);
   sampler_.reset();
+  first_launches_.try_emplace(context, Driver::load()).first->second.put_behind(stream, Marks::Kind::Work);
 }
 
 }  // namespace
@@ -99,7 +126,11 @@ void begin(const Api& api) {
 }
 
 void give_way() {
-  if (Standby* standby = the_standby) barrier(nullptr, [&] { standby->unsubscribe(); });
+  Standby* standby = the_standby;
+  bool is_free = true;
+  if (standby != nullptr)
+    barrier(nullptr, [&] { is_free = poll_until(1s, [&] { return standby->unsubscribe(); }); });
+  if (!is_free) throw EngineUnavailable(why::first_replay, "A graph's first replay has not ended");
 }
 
 void resume() {

@@ -86,6 +86,7 @@ REASON(cupti_unavailable, "the profiler of this CUPTI does not work with the dri
 REASON(cupti_replaced, "", "The figures are the same with either. A newer driver, or --cupti-library, saves this trial at each start.")
 REASON(capture_broken, "", "The program gets an error as it ends that capture. CUDA shows no capture that began before the collection did, until it launches. Attach once the program has built its graphs, or use `-m bounds` or `-m none`, which break none.")
 REASON(earlier_graphs, "", "The job has made CUDA graphs, so its kernels get no source lines: sampling could break a stream capture that began unseen. Start it with `--dormant --lines` to get them.")
+REASON(first_replay, "", "Under `--dormant --lines` no collection can begin until it has. Try again then, or start the job without `--lines`.")
 REASON(repeat_failed, "", "The program's results may be wrong from that kernel on. `--replay none` repeats no launch.")
 REASON(instrument_unavailable, "", "The instrumenting engine needs libsanitizer-public.so: install the CUDA Toolkit's compute-sanitizer, or name the file with --sanitizer-library (WARPTALLY_SANITIZER_LIBRARY). On a Jetson, the user must be in the group `debug`.")
 REASON(subscriber_taken, "", "A process can have one profiler, so warptally steps aside and measures nothing. Run without the other tool.")

@@ -79,14 +79,17 @@ class TestBusyThreads:
         note(str(outcome))
         assert outcome == ("kept", 0, False) or (metrics, outcome) == ("efficiency", ("broken", 1, True))
 
-    @pytest.mark.parametrize(("way", "options"), [("plain", "--dormant"), ("graph", "--dormant --lines")])
-    def test_sampling_does_not_wait_for_a_kernel_that_waits_for_the_host(self, way, options):
+    @pytest.mark.parametrize(
+        ("way", "options", "status"),
+        [("plain", "--dormant", 0), ("graph", "--dormant", 0), ("graph", "--dormant --lines", 2)],
+    )
+    def test_sampling_does_not_wait_for_a_kernel_that_waits_for_the_host(self, way, options, status):
         command = warptally_run(scenarios("hosts", f"answers_at_the_end={way}"), options)
         with take(Turn.COUNTERS), Run(f"waiter-{way}", command) as host:
             host.wait_until(lambda: "ready" in host.stdout)
-            warptally("attach", host.process.pid, "--duration", "300ms")
+            warptally("attach", host.process.pid, "--duration", "300ms", status=status)
             host.finish()
-        assert (host.status, host.stdout) == (0, "ready\nhost met\n")
+        assert (host.status, host.stdout) == (0, "ready\nhost met\n"), host.describe()
 
 
 @needs("torch")

@@ -494,3 +494,15 @@ def test_a_job_that_is_ready_for_lines_keeps_a_capture_beside_a_first_replay_and
     server = serve(script, lines=True, engine="auto")
     assert evidence_of(server, "one.jsonl") == (set(), set(), ["earlier_graphs"])
     server.stop()
+
+
+def test_such_a_job_is_not_visited_during_a_first_replay(serve):
+    graph = "capture stream=s; launch mixed stream=s waits=go; instantiate g stream=s; replay g stream=s"
+    rest = "read; set go; sync; reset; say ended; thread; until done; launch own; sync; sleep 2; end; end"
+    server = serve(f"{graph}; say ready; {rest}; read; set done; join", lines=True, engine="auto")
+    refused = server.ask("attach", "--duration", "300ms")
+    assert (refused.returncode, "first replay has not ended" in refused.err) == (2, True)
+    os.write(server.process.stdin.fileno(), b"\n")
+    assert server.process.stdout.readline() == "ended\n"
+    assert server.ask("attach", "--duration", "300ms").returncode == 0
+    server.stop()
