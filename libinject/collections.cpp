@@ -113,8 +113,7 @@ void require_room(const Settings& settings, bool is_late) {
   if (is_late && !can_start_late(settings)) {
     throw Refusal(
         "The instrumenting engine, which exact lines and access widths need, must start before CUDA does. "
-        "Begin "
-        "collecting before the program's first CUDA call, or ask for lines with the metrics `bounds`.");
+        "Begin collecting before the program's first CUDA call, or ask for lines with the metrics `bounds`.");
   }
   const char* injected = std::getenv(kCudaVariable);
   if (!is_late &&

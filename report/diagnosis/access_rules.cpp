@@ -80,17 +80,13 @@ std::optional<Fault> retried_atomics(const Observation& seen) {
 
 std::optional<Fault> uncoalesced(const Observation& seen, const Floor& /*floor*/) {
   if (!seen.has_lines) return uncoalesced_by_samples(seen);
-  // Many lanes that read one address, or a part of one word each, would move no less in any other layout.
-  const auto waste = [](const LineUse& line) {
-    const double stride = std::abs(line.tally->stride_bytes);
-    const bool is_harmless =
-        !is_plain_global(line) || line.tally->pattern == "broadcast" || (stride != 0 && stride <= 4);
-    return is_harmless ? 0 : line.moved_bytes - line.requested_bytes;
-  };
-  const LineUse* line = worst(seen, waste);
-  const double wasted = sum_of(seen, waste);
+  const LineUse* line = worst(seen, avoidable_bytes);
+  const double wasted = sum_of(seen, avoidable_bytes);
   const Advice* advice = line != nullptr ? advice_for(*line->key, *line->tally) : nullptr;
   if (advice == nullptr || wasted < kHarmlessWaste * sum_of(seen, global_bytes)) return std::nullopt;
+  // The tensor cores prescribe which lane holds what. Loaded in that layout, a fragment uses half of each
+  // sector.
+  if (seen.uses_tensor_cores() && 2 * line->requested_bytes >= line->moved_bytes) return std::nullopt;
 
   Load after = seen.load;
   // A step of the L1 cache serves one sector at worst.
@@ -119,20 +115,26 @@ std::optional<Fault> bank_conflicts(const Observation& seen, const Floor& /*floo
   const auto conflicts = [](const LineUse& line) {
     return line.key->op == "shared_load" || line.key->op == "shared_store" ? line.conflicts : 0;
   };
-  // The hardware also counts clashes with other traffic, which no layout avoids.
-  if (seen.lines.empty() && (!known(seen.shared_conflicts) || !known(seen.shared_wavefronts)))
-    return std::nullopt;
-  const double extra = seen.lines.empty() ? seen.shared_conflicts.number() : sum_of(seen, conflicts);
+  // The hardware also counts clashes with other traffic, which no layout avoids. But only it sees the loads
+  // of matrices.
+  const bool by_hardware = seen.lines.empty() || seen.samples.instructions("matrix_load") > 0;
+  if (by_hardware && (!known(seen.shared_conflicts) || !known(seen.shared_wavefronts))) return std::nullopt;
+  const double extra = by_hardware ? seen.shared_conflicts.number() : sum_of(seen, conflicts);
   if (extra <= 0) return std::nullopt;
   Load after = seen.load;
   lighten(after[kL1], extra, seen.l1_wavefronts);
-  const LineUse* line = worst(seen, conflicts);
-  const double ways = line != nullptr ? 1 + line->conflicts / fewest_wavefronts(*line)
-                                      : seen.shared_wavefronts.number() /
-                                            std::max(seen.shared_wavefronts.number() - extra, 1.0);
-  if (seen.lines.empty() && ways < kFewestWaysUnplaced) return std::nullopt;
-  return Fault{"bank_conflicts", cure::kBankConflicts,
-               fmt::format("Bank conflicts: {:.2g} ways", std::min(ways, 32.0)), key_of(line), after};
+  const LineUse* counted = 2 * sum_of(seen, conflicts) >= extra ? worst(seen, conflicts) : nullptr;
+  const double ways = counted != nullptr ? 1 + counted->conflicts / fewest_wavefronts(*counted)
+                                         : seen.shared_wavefronts.number() /
+                                               std::max(seen.shared_wavefronts.number() - extra, 1.0);
+  if (counted == nullptr && ways < kFewestWaysUnplaced) return std::nullopt;
+  const LineKey* line =
+      counted != nullptr ? counted->key : seen.samples.most([&](const LineKey&, const HotLine& each) {
+        return seen.samples.waits(each, "", "matrix_load");
+      });
+  return Fault{"bank_conflicts",
+               counted == nullptr && line != nullptr ? cure::kMatrixConflicts : cure::kBankConflicts,
+               fmt::format("Bank conflicts: {:.2g} ways", std::min(ways, 32.0)), line, after};
 }
 
 std::optional<Fault> local_memory(const Observation& seen, const Floor& /*floor*/) {

@@ -33,6 +33,7 @@ inline constexpr Cure kWiderBlock{"Make the block 32 threads wide in x, and let 
 inline constexpr Cure kBankConflicts{
     "Let neighbouring threads use neighbouring words of shared memory: pad each row by one element, as in tile[32][33], or swap the indices.",
     "Triton goes through shared memory to change a block's layout. Load each block in the order in which it is used, or try other block sizes."};
+inline constexpr Cure kMatrixConflicts{"Pad each row of the tile in shared memory by 16 bytes, or swizzle its columns.", kBankConflicts.triton};
 inline constexpr Cure kLocalMemory{
     "Index a thread's arrays only by constants, so that they stay in registers, or put them in shared memory. If `nvcc -Xptxas -v` shows spills, allow more registers.",
     "The blocks do not fit the registers. Use smaller block sizes, or a larger num_warps."};
@@ -55,7 +56,7 @@ inline constexpr Cure kWideLoads{
     "Load 16 bytes in each thread, as a float4 or a uint4 at an aligned address, or load several elements before the first is used.",
     "Use a larger block size, or a smaller num_warps, so that each thread loads 16 bytes or more."};
 inline constexpr Cure kSeveralElements{
-    "Let each thread combine many elements in a loop, best 16 bytes at a time, before its block combines the threads' results.",
+    "Let each thread combine several elements, best loaded 16 bytes at a time, before its block combines the threads' results.",
     "Use a larger block size, or let each program loop over several blocks before it reduces."};
 inline constexpr std::string_view kRelease = "Build without -G. With -lineinfo the code keeps its lines and its speed.";
 inline constexpr Cure kDebugBuild{kRelease, {}, kRelease};

@@ -83,8 +83,12 @@ class Diagnoser {
     const bool is_near = floor.share * seen->concurrency >= kNearFloor, shows_all = seen->shows_every_cause();
     if (!shows_all || !(is_near || seen->samples.has_waits())) add_blind_spots(*seen, time_ns);
     if (seen->is_counted) add_bound(*seen, time_ns);
+    const bool drops_doubles =
+        std::ranges::any_of(fixes, [](const Fix& fix) { return fix.fault.cause == "double_precision"; });
     // What it seems to need may be waste that was not looked for.
-    floor_.add(Value{floor.share, is_near && !shows_all ? why::causes_unseen : floor.missing}, time_ns);
+    floor_.add(Value{drops_doubles ? floor.share_in_floats : floor.share,
+                     is_near && !shows_all ? why::causes_unseen : floor.missing},
+               time_ns);
     flops_.add(Value{1e9 * floor.flops.number_or(0) / seen->ns, floor.flops.missing}, time_ns);
     for (size_t turn = 0; turn < fixes.size(); ++turn) {
       const auto& [fault, share] = fixes[turn];

@@ -30,16 +30,25 @@ void find_passes(const Observation& seen, Floor& floor) {
 
 void add_data(const Observation& seen, Floor& floor) {
   find_passes(seen, floor);
-  const double asked = seen.has_lines && !seen.has_unseen_traffic()
-                           ? sum_of(seen, global_bytes) - floor.repeated_bytes
-                           : INFINITY;
-  const double dram = seen.dram_bytes.number_or(0),
-               past_l1 = seen.l2_sm_bytes.number_or(seen.l2_bytes.number_or(0));
+  const bool sees_all = seen.has_lines && !seen.has_unseen_traffic();
+  const double asked = sees_all ? sum_of(seen, global_bytes) - floor.repeated_bytes : INFINITY;
+  const auto stores = [](const LineUse& line) {
+    return line.key->op == "store" || line.key->op == "atomic" ? line.requested_bytes : 0;
+  };
+  // What is written and was not stored is local memory, or an earlier kernel's.
+  const double others =
+      sees_all ? std::max(seen.dram_written_bytes.number_or(0) - sum_of(seen, stores), 0.0) : 0;
+  const double dram = seen.dram_bytes.number_or(0), own_dram = std::clamp(dram - others, 0.0, asked);
+  const double past_l1 = seen.l2_sm_bytes.number_or(seen.l2_bytes.number_or(0));
   // Data that fits the L2 cache need not come from DRAM, and nothing shows whether it is read from there
   // twice.
-  floor.bytes = std::min(asked, std::max(dram, std::min<double>(past_l1, seen.part->device.l2_bytes)));
-  if (dram > 0) floor.load[kDram] = seen.load[kDram] * std::min(floor.bytes / dram, 1.0);
+  floor.bytes =
+      std::max(own_dram, std::min({asked, past_l1, static_cast<double>(seen.part->device.l2_bytes)}));
+  if (dram > 0) floor.load[kDram] = seen.load[kDram] * own_dram / dram;
   if (past_l1 > 0) floor.load[kL2] = seen.load[kL2] * std::min(floor.bytes / past_l1, 1.0);
+  // Stores to parts of sectors make the cache seem slower than DRAM, which it is not.
+  if (const auto rate = static_cast<double>(seen.part->device.dram_bytes_per_s); rate > 0)
+    floor.load[kL2] = std::min(floor.load[kL2], 1e9 * floor.bytes / rate / seen.ns);
 }
 
 // The schedulers start 128 lanes in a cycle. These chips have half as many for floats.
@@ -70,6 +79,10 @@ void add_arithmetic(const Observation& seen, Floor& floor) {
                                          : seen.instructions;
 }
 
+double share_for(const Load& load, double ns) {
+  return std::min(std::ranges::max(load) / kReachable + kLeastLaunchNs / ns, 1.0);
+}
+
 }  // namespace
 
 double costly_instructions(const Observation& seen, const LineKey& key, const HotLine& line) {
@@ -94,15 +107,19 @@ Floor floor_of(const Observation& seen) {
   Floor floor{.flops = unknown(why::no_mix)};
   add_data(seen, floor);
   if (!seen.is_counted)
-    return {.bytes = floor.bytes, .missing = why::not_explained, .flops = unknown(why::not_explained)};
+    return {.bytes = floor.bytes,
+            .share_in_floats = share_for({}, seen.ns),
+            .missing = why::not_explained,
+            .flops = unknown(why::not_explained)};
   if (seen.samples.has_mix()) add_arithmetic(seen, floor);
   if (seen.uses_tensor_cores()) {
     floor.load[kTensor] = seen.load[kTensor];
     floor.flops = unknown(why::tensor_types);
   }
+  floor.share_in_floats = share_for(floor.load, seen.ns);
   floor.load[kFp64] = seen.load[kFp64] * seen.lanes.number_or(1);
+  floor.share = share_for(floor.load, seen.ns);
   const double most = std::ranges::max(floor.load);
-  floor.share = std::min(most / kReachable + kLeastLaunchNs / seen.ns, 1.0);
   if (!seen.samples.has_mix() && std::max(seen.load[kIssue], seen.load[kXu]) > most)
     floor.missing = why::no_mix;
   if (!known(seen.dram_bytes) || !seen.is_whole) floor.missing = why::unit_unseen;

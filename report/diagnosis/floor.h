@@ -15,7 +15,8 @@ struct Floor {
   double bytes = 0;           // of its data
   double repeated_bytes = 0;  // that lines access again, in a further pass
   const LineUse* repeating = nullptr;
-  double share = 0;  // of the launch's time. Where `missing` is set, the floor may be higher.
+  double share = 0;            // of the launch's time. Where `missing` is set, the floor may be higher.
+  double share_in_floats = 0;  // if those will do for its doubles
   Reason missing = why::none;
   Value flops;  // of a launch
 };

@@ -51,6 +51,7 @@ void read_counters(const MetricBook& book, Observation& seen) {
     if (known(busy)) seen.load[resource] = std::min(busy.number() / seen.ns, 1.0);
     seen.is_whole = seen.is_whole && (known(busy) || resource == kAtomicUnit);
   }
+  seen.dram_written_bytes = mean("dram_written_bytes");
   seen.l2_bytes = product(kSectorBytes, mean("l2_total_sectors"));
   seen.l2_sm_bytes = product(kSectorBytes, mean("l2_sm_sectors"));
   seen.host_bytes = product(kSectorBytes, mean("host_sectors"));

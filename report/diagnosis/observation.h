@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/metrics/bounds.h"
 #include "report/diagnosis/samples.h"
@@ -48,6 +49,7 @@ struct Observation {
   bool has_atomic_load = false;  // from the hardware
 
   Value dram_bytes, l2_bytes;
+  Value dram_written_bytes;
   Value l2_sm_bytes, host_bytes;  // between the multiprocessors and the L2 cache, and of those the host's
   Value sm_busy;
   Value shared_wavefronts, shared_conflicts, local_loads;
@@ -94,6 +96,13 @@ inline bool is_plain_global(const LineUse& line) {
   return is_global(line.key->op) && line.key->op != "atomic";
 }
 inline double global_bytes(const LineUse& line) { return is_global(line.key->op) ? line.requested_bytes : 0; }
+// Many lanes that read one address, or a part of one word each, would move no less in any other layout.
+inline double avoidable_bytes(const LineUse& line) {
+  const double stride = std::abs(line.tally->stride_bytes);
+  const bool is_harmless =
+      !is_plain_global(line) || line.tally->pattern == "broadcast" || (stride != 0 && stride <= 4);
+  return is_harmless ? 0 : line.moved_bytes - line.requested_bytes;
+}
 inline const LineKey* key_of(const LineUse* line) { return line != nullptr ? line->key : nullptr; }
 
 using Measure = std::function<double(const LineUse&)>;

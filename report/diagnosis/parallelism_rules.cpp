@@ -125,11 +125,14 @@ std::optional<Fault> tail_wave(const Observation& seen, const Floor& /*floor*/) 
 }
 
 std::optional<Fault> barrier(const Observation& seen, const Floor& /*floor*/) {
-  // A tiled product waits a sixth of its time at barriers that it needs.
-  constexpr double kLeastWait = 0.3, kFewestBarriers = 4;
+  // A tiled product waits a sixth of its time at barriers that it needs. It loads what it has stored many
+  // times, and a tree or a scan only once or twice.
+  constexpr double kLeastWait = 0.3, kLeastWaitOfTree = 0.2, kFewestBarriers = 4;
   const SampledKernel& samples = seen.samples;
   const double wait = samples.waits("barrier"), barriers = barriers_of_a_warp(seen);
-  if (wait < kLeastWait || barriers < kFewestBarriers || has_serial_section(seen) || seen.is_matrix_product())
+  const bool is_tree = samples.instructions("shared_load") < 3 * samples.instructions("shared_store");
+  if (wait < (is_tree ? kLeastWaitOfTree : kLeastWait) || barriers < kFewestBarriers ||
+      has_serial_section(seen) || seen.is_matrix_product())
     return std::nullopt;
   // What passes between warps at a barrier goes through shared memory, and half of it need not.
   Load after = seen.load;

@@ -22,9 +22,9 @@ struct State {
 
 class Model {
  public:
-  Model(const Observation& seen, const Floor& floor) : seen_(seen), needed_(floor.load) {
-    needed_[kFp64] = 0;  // floats may do
-    least_time_ = std::min(std::ranges::max(needed_) / kReachable + kLeastLaunchNs / seen.ns, 1.0);
+  Model(const Observation& seen, const Floor& floor)
+      : seen_(seen), needed_(floor.load), least_time_(floor.share_in_floats) {
+    needed_[kFp64] = 0;
   }
 
   State start() const { return {seen_.load}; }

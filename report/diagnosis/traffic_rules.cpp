@@ -129,9 +129,9 @@ std::optional<Fault> narrow_access(const Observation& seen, const Floor& floor) 
     if (own > most) most = own, main_width = width;
   }
   const double loaded = bytes_of(seen, "load", "global_load");
-  const double moved =
-      sum_of(seen, [](const LineUse& line) { return line.key->op == "load" ? line.moved_bytes : 0; });
-  if (main_width == 0 || loaded <= 0 || moved > 2 * loaded ||
+  const double wasted =
+      sum_of(seen, [](const LineUse& line) { return line.key->op == "load" ? avoidable_bytes(line) : 0; });
+  if (main_width == 0 || loaded <= 0 || wasted > loaded ||
       loaded > kMostLoadsOfEachByte * (floor.bytes + floor.repeated_bytes))
     return std::nullopt;
   const double loads =
@@ -139,8 +139,9 @@ std::optional<Fault> narrow_access(const Observation& seen, const Floor& floor) 
           ? sum_of(seen, [](const LineUse& line) { return line.key->op == "load" ? line.requests : 0; })
           : samples.instructions("global_load") * seen.instructions.number_or(0);
   const bool is_one_element = loads < kFewLoads * seen.warps();
-  const bool is_reduction = is_one_element && 8 * bytes_of(seen, "store", "global_store") < loaded &&
-                            samples.instructions("barrier") + samples.instructions("shuffle") > 0;
+  const bool stores_little = 8 * bytes_of(seen, "store", "global_store") < loaded;
+  const bool is_reduction = is_one_element && (samples.instructions("shuffle") > 0 ||
+                                               (stores_little && samples.instructions("barrier") > 0));
   if (wait < (is_reduction ? kLeastWaitOfReduction : kLeastWait)) return std::nullopt;
   // What a thread does once is then done for twice the elements, at least.
   Load after = seen.load;

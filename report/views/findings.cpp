@@ -148,15 +148,12 @@ void note_blind_spots(const Profile& profile, const TableBuilder<Diagnosed>& sho
     notes.emplace_back("Some of the GPU's units could not be watched, and one of those may be the limit.");
   if (shown.any([](const Diagnosed& each) { return each.diagnosis->lacks_lanes; }))
     notes.emplace_back(
-        "Divergence cannot be seen in the nodes of a CUDA graph, under `attach`, in a Python block, or on a "
-        "GPU "
-        "that cannot count lanes beside the bounds.");
+        "Divergence cannot be seen in the nodes of a CUDA graph, under `attach`, in a Python block without "
+        "`lines=True`, or on a GPU that cannot count lanes beside the bounds.");
   const auto lacks_source = [](const Finding& finding) { return finding.line && !finding.line->has_source; };
   if (shown.any(
           [&](const Diagnosed& each) { return std::ranges::any_of(each.diagnosis->findings, lacks_source); }))
-    notes.emplace_back(
-        "A finding names its line where the kernel was built with `-lineinfo`. For a library's kernel, "
-        "`--sites` names the line that launched it.");
+    notes.emplace_back("A finding names its line where the kernel was built with `-lineinfo`.");
 }
 
 Json findings_json(const Diagnosis& diagnosis) {

@@ -32,6 +32,5 @@ def test_troubleshooting_lists_every_check_of_doctor(tmp_path):
 
 
 def test_a_report_can_explain_every_reason_of_the_records():
-    reports_own = {"not_closed", "not_recorded", "not_explained", "unit_unseen", "no_peak", "several_sites"}
-    reports_own |= {"causes_unseen", "no_samples"}
+    reports_own = rows_under("reports.md", "Reasons")
     assert codes_with("footnote") == rows_under("records.md", "Reasons") | reports_own

@@ -22,7 +22,10 @@ def by_kernel():
 def test_the_first_finding_has_the_cause_and_about_the_gain(by_kernel, kernel):
     row, (cause, gain) = by_kernel[kernel], GAINS[kernel]
     assert (row["finding_cause"], bool(row["finding_line"])) == (cause, cause in WITH_LINES)
-    assert gain / 2 <= row["estimated_saving_ns"] / row["estimated_total_ns"] <= min(2 * gain, 1)
+    if kernel == "arithmetic":  # these records have no samples to show that its instructions are needed
+        assert row["missing"]["estimated_saving_ns"] == "causes_unseen"
+    else:
+        assert gain / 2 <= row["estimated_saving_ns"] / row["estimated_total_ns"] <= min(2 * gain, 1)
 
 
 def is_at_fault(row):
@@ -60,7 +63,7 @@ def test_each_kind_of_bound_is_named(by_kernel):
 
 
 def test_the_table_leads_with_the_largest_saving_and_csv_has_the_first_finding(by_kernel):
-    first = max(by_kernel.values(), key=lambda row: row["estimated_saving_ns"])
+    first = max(by_kernel.values(), key=lambda row: row["estimated_saving_ns"] or 0)
     assert warptally("report", RECORDS).stdout.splitlines()[1].endswith(first["kernel"])
     header = warptally("report", RECORDS, "--format", "csv").stdout.splitlines()[0].split(",")
     assert {"finding_cause", "finding_line", "bound"} <= set(header) - {"findings"} == set(header)
@@ -107,7 +110,6 @@ def without(*counters):
         ("transpose", lambda record: [] if record["type"] == "study" else [record]),
         ("double_functions", without("fp64_busy_ns")),
         ("plain_copy", without("xu_busy_ns")),
-        ("arithmetic", without("lane_instructions")),
     ],
 )
 def test_a_cause_that_could_not_be_looked_for_leaves_the_saving_unknown(tmp_path, kernel, change):

@@ -1,6 +1,7 @@
 """Times of kernels, copies, ranges and API calls."""
 
 import pytest
+from support.fake_gpu import ONE_PASS
 
 
 def standing(run, kind):
@@ -112,3 +113,13 @@ def test_tracing_is_not_turned_on_during_another_threads_memset(counters):
         10,
         10,
     )
+
+
+def test_kernels_that_run_side_by_side_share_their_time(counters):
+    warm = "launch long stream=s; launch short stream=t; launch alone times=20; sync"
+    both = "launch long stream=s ns=400000000; launch short stream=t ns=20000000; sync"
+    run = counters.profile(
+        f"{warm}; {both}; launch alone ns=20000000; sync", metrics="bounds", sample="first:1", env=ONE_PASS
+    )
+    overlaps = {name: kernel.get("overlap_ns") for name, kernel in run.records.kernels.items()}
+    assert overlaps == {"long": 10_000_000, "short": 10_000_000, "alone": None}

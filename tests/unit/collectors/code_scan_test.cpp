@@ -61,6 +61,11 @@ TEST(CodeScan, TellsAKernelThatPrintsFromOneThatAsserts) {
   EXPECT_EQ(with(kPrints, "traits_separate"), printing);
 }
 
+TEST(CodeScan, TellsADebugBuildFromOneWithLines) {
+  EXPECT_TRUE(with(kDebugBuild, "debug").contains("plain"));
+  for (const char* name : {"oldest", "newest", "bare"}) EXPECT_TRUE(with(kDebugBuild, name).empty()) << name;
+}
+
 TEST(CodeScan, FindsTheTrafficThatIsNotCounted) {
   using Names = std::set<std::string>;
   for (const char* name : {"traits_oldest", "traits_newest", "traits_separate"}) {

@@ -38,9 +38,26 @@ TEST(SampledCode, KnowsTheInstructionsOfDoublePrecision) {
   for (const char* name : {"traits_oldest", "traits_newest", "traits_separate"}) {
     for (const char* symbol : {"plain", "float_product", "double_product", "double_sum", "double_both",
                                "double_order", "absent"}) {
-      EXPECT_EQ(mix_of(text_of(name), symbol)["fp64"], std::string_view(symbol).starts_with("double") ? 1 : 0)
+      auto mix = mix_of(text_of(name), symbol);
+      const std::string_view kernel = symbol;
+      EXPECT_EQ(std::tuple(mix["fp64"], mix["fp64_fma"], mix["fp64_compare"]),
+                std::tuple(kernel == "double_product" || kernel == "double_sum", kernel == "double_both",
+                           kernel == "double_order"))
           << name << ' ' << symbol;
     }
+  }
+}
+
+TEST(SampledCode, TellsUsefulArithmeticFromTheRest) {
+  for (const char* name : {"oldest", "newest"}) {
+    for (const auto& [symbol, kind] :
+         {std::pair("multiply_add", "fp32_fma"), std::pair("half_multiply_add", "fp16_fma"),
+          std::pair("larger", "compare"), std::pair("integer_quotient", "division"),
+          std::pair("float_quotient", "division")}) {
+      EXPECT_EQ(mix_of(text_of(name), symbol)[kind], 1) << name << ' ' << symbol;
+      EXPECT_EQ(mix_of(text_of(name), "plain")[kind], 0) << name << ' ' << kind;
+    }
+    EXPECT_NE(mix_of(text_of(name), "integer_quotient")["multiply_high"], 0) << name;
   }
 }
 

@@ -41,3 +41,11 @@ extern "C" __global__ void ahead_of_its_use(const float* in, float* out, int rou
   }
   *out = sum;
 }
+
+extern "C" __global__ void multiply_add(float* data) { data[0] = fmaf(data[1], data[2], data[3]); }
+extern "C" __global__ void half_multiply_add(unsigned* data) {
+  asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(data[0]) : "r"(data[1]), "r"(data[2]), "r"(data[3]));
+}
+extern "C" __global__ void larger(float* data) { data[0] = fmaxf(data[1], data[2]); }
+extern "C" __global__ void integer_quotient(int* data) { data[0] = data[1] / data[2]; }
+extern "C" __global__ void float_quotient(float* data) { data[0] = data[1] / data[2]; }
