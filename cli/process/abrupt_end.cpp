@@ -3,7 +3,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "cli/process/rewriter.h"
+#include "cli/process/merger.h"
 #include "core/support/error.h"
 #include "core/support/json.h"
 
@@ -28,31 +28,32 @@ std::optional<SharedCounts::Process> process_of(const fs::path& file) {
   return SharedCounts::Process{run.value("pid", uint32_t{0}), run.value("started_ns", uint32_t{0})};
 }
 
-class Completer : public Rewriter {
+class Completer : public Merger {
  public:
-  explicit Completer(const SharedCounts::Kernels& counts) : counts_(counts) {}
+  explicit Completer(const SharedCounts::Kernels& counts) : Merger(0), counts_(counts) {}
 
   void on_device(const DeviceRecord& device) override {
     for (const auto& metric : device.metrics) book_.describe(metric);
-    Rewriter::on_device(device);
+    Merger::on_device(device);
   }
   void on_launch(const LaunchRecord& launch) override {
     const KernelKey key = key_of(launch.names);
     const auto counted = counts_.find(key);
     const bool has_series = counted != counts_.end() && counted->second.launches.contains(series_of(launch));
     add_launch(launch, book_, kernels_[key].recorded(series_of(launch), has_series));
-    Rewriter::on_launch(launch);
+    Merger::on_launch(launch);
   }
   void on_kernel(const KernelRecord& kernel) override {
     kernels_[key_of(kernel.names)].set_totals(kernel, book_);
-    Rewriter::on_kernel(kernel);
+    Merger::on_kernel(kernel);
   }
   void on_shape(const ShapeRecord& shape) override {
     kernels_[key_of(shape)].set_totals(shape, true);
-    Rewriter::on_shape(shape);
+    Merger::on_shape(shape);
   }
 
-  void after_process() override {
+ private:
+  void add_records(std::optional<EndRecord>& end) override {
     for (const auto& [key, counted] : counts_) {
       KernelTally& kernel = kernels_[key];
       kernel.set_launches(counted.launches);
@@ -60,11 +61,9 @@ class Completer : public Rewriter {
       name.twin = key.twin;
       write_totals(names_of(name, counted.code), kernel, counted.has_nodes);
     }
-    on_end({.abrupt = true});
-    Rewriter::after_process();
+    end = {.abrupt = true};
   }
 
- private:
   void write_totals(const Names& names, const KernelTally& kernel, bool has_nodes) {
     const auto with_reasons = [](Tally tally) {
       if (tally.untimed == why::none ||
@@ -76,12 +75,12 @@ class Completer : public Rewriter {
     KernelRecord record = kernel_record(names, with_reasons(kernel.total(book_)), book_);
     record.device_launches = unknown(why::cut_short);
     record.caveats |= has_nodes ? caveat::cut_short : 0;
-    Rewriter::on_kernel(record);
+    Merger::on_kernel(record);
     for (const auto& [key, tally] : kernel.by_series(book_)) {
       if (!key) continue;
       ShapeRecord shape{names.mangled, names.twin, key->shape, tally.launches, tally.timing, key->device};
       shape.timing.untimed = with_reasons(tally).untimed;
-      Rewriter::on_shape(shape);
+      Merger::on_shape(shape);
     }
   }
 
@@ -99,7 +98,7 @@ void complete_files(const std::vector<fs::path>& files, const SharedCounts& coun
     const auto process = has_end(file) ? std::nullopt : process_of(file);
     if (!process || !counted.contains(*process) || kill(static_cast<pid_t>(process->pid), 0) == 0) continue;
     try {
-      Completer(counted.at(*process)).rewrite(file);
+      Completer(counted.at(*process)).merge_into(file);
     } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch)
       // The summary tells of a file that is cut short.
     }

@@ -2,23 +2,21 @@
 
 #include <algorithm>
 #include <map>
-#include <ostream>
 #include <unordered_map>
 
-#include "cli/commands/whole_file.h"
+#include "cli/process/merger.h"
 #include "collectors/cupti/chip_model.h"
 #include "core/records/kernel_tally.h"
-#include "core/records/record_format.h"
 
 namespace warptally::cli {
 namespace {
 
 // Writes the timed run's records again, with what the other runs counted.
-class Joiner : public RecordFormat {
+class Joiner : public Merger {
  public:
   Joiner(const RecordedProcess& timed, const std::vector<const RecordedProcess*>& counted,
-         const Settings& settings, const TargetOfChip& target_of, std::ostream& out)
-      : timed_(timed), counted_(counted), settings_(settings), target_of_(target_of), out_(out) {
+         const Settings& settings, const TargetOfChip& target_of)
+      : Merger(counted.size()), timed_(timed), counted_(counted), settings_(settings), target_of_(target_of) {
     for (size_t i = 0; i < timed.launches.size(); ++i) positions_[timed.launches[i].id] = i;
   }
 
@@ -27,8 +25,7 @@ class Joiner : public RecordFormat {
     for (const auto* process : counted_) {
       if (process->run.engine != timed.engine) run.engine = process->run.engine;
     }
-    run.runs = 1 + counted_.size();
-    RecordFormat::on_run(run);
+    Merger::on_run(run);
   }
 
   void on_device(const DeviceRecord& device) override {
@@ -38,7 +35,7 @@ class Joiner : public RecordFormat {
     target.max_warps_per_sm = device.facts.max_warps_per_sm;
     const auto& plan = plans_.try_emplace(device.facts.index, settings_.metrics, target).first->second;
     for (const auto& metric : plan.metrics()) book_.describe(metric);
-    RecordFormat::on_device({device.facts, counted_.size(), plan.metrics()});
+    Merger::on_device({device.facts, counted_.size(), plan.metrics()});
   }
 
   void on_launch(const LaunchRecord& timed) override {
@@ -51,28 +48,25 @@ class Joiner : public RecordFormat {
     if (picked) add_counted(launch, position);
     auto& kernel = kernels_[key_of(launch.names)];
     add_launch(launch, book_, kernel.recorded(series_of(launch), true));
-    if (picked || settings_.trace) RecordFormat::on_launch(launch);
-    out_ << text();
-    text().clear();
+    if (picked || settings_.trace) Merger::on_launch(launch);
   }
 
   void on_kernel(const KernelRecord& timed) override {
     KernelRecord kernel = timed;
     book_.summarise(kernels_[key_of(kernel.names)].total(book_), kernel);
-    RecordFormat::on_kernel(kernel);
+    Merger::on_kernel(kernel);
   }
 
   void on_transfer(const TransferRecord& transfer) override {
-    if (settings_.trace) RecordFormat::on_transfer(transfer);
+    if (settings_.trace) Merger::on_transfer(transfer);
   }
   void on_call(const CallRecord& call) override {
-    if (settings_.trace) RecordFormat::on_call(call);
+    if (settings_.trace) Merger::on_call(call);
   }
-  void on_end(const EndRecord& /*end*/) override {}  // it must follow the other runs' notices
 
-  void after_process() override {
+ private:
+  void add_records(std::optional<EndRecord>& end) override {
     auto written = timed_.notices;
-    auto end = timed_.end;
     for (const auto* process : counted_) {
       for (const Notice& notice : process->notices) {
         if (std::ranges::count(written, notice) == 0) on_notice(written.emplace_back(notice));
@@ -80,11 +74,8 @@ class Joiner : public RecordFormat {
       for (const SourceRecord& source : process->sources) on_source(source);
       if (end && process->end) end->dropped += process->end->dropped;
     }
-    if (end) RecordFormat::on_end(*end);
-    out_ << text();
   }
 
- private:
   Value counter(const std::string& name, size_t position, const LaunchRecord& launch) const {
     const Value& duration_ns = launch.duration_ns;
     if (name == "gputime")
@@ -116,7 +107,6 @@ class Joiner : public RecordFormat {
   const std::vector<const RecordedProcess*>& counted_;
   const Settings& settings_;
   const TargetOfChip& target_of_;
-  std::ostream& out_;
   std::unordered_map<uint64_t, size_t> positions_;  // in each run's launches, by the timed run's id
   std::map<uint64_t, MetricPlan> plans_;            // by device
   MetricBook book_;
@@ -131,10 +121,7 @@ std::string reference_chip(const DeviceFacts& device) {
 
 void join_runs(const RecordedProcess& timed, const std::vector<const RecordedProcess*>& counted,
                const Settings& settings, const TargetOfChip& target_of) {
-  write_whole(timed.run.file, [&](std::ostream& out) {
-    Joiner joiner(timed, counted, settings, target_of, out);
-    report::read_records(timed.run.file, joiner);
-  });
+  Joiner(timed, counted, settings, target_of).merge_into(timed.run.file);
 }
 
 }  // namespace warptally::cli

@@ -3,56 +3,61 @@
 #include <cmath>
 
 #include "cli/process/further_runs.h"
-#include "cli/process/rewriter.h"
+#include "cli/process/merger.h"
 
 namespace warptally::cli {
 namespace {
 
-// By symbol, by code or for all of a kernel without twins, and by shape or for all shapes.
-using Times = std::map<std::tuple<std::string, Code, std::optional<Shape>>, Timing>;
+// By kernel, and by shape or for all shapes.
+using TimesKey = std::pair<KernelKey, std::optional<Shape>>;
 
-Times times_in(const report::Paths& files) {
-  Times times;
-  for (const auto& row : report::load_profile(files, report::Grouping::parse({"shape"})).rows) {
-    const Code code = row.has_twin ? row.code : 0;
-    times[{row.name->mangled, code, std::nullopt}].add(row.tally.timing);
-    if (row.shape) times[{row.name->mangled, code, row.shape}].add(row.tally.timing);
-  }
-  return times;
-}
-
-class TimeFiller : public Rewriter {
- public:
-  explicit TimeFiller(const Times& times) : times_(times) {}
-
-  void on_run(const RunRecord& first) override {
-    RunRecord run = first;
-    run.runs = 2;
-    RecordFormat::on_run(run);
+// The totals that stand in one process of the timing run.
+struct TimedProcess : RecordVisitor {
+  explicit TimedProcess(const std::filesystem::path& file) : numbering(file) {
+    report::read_records(file, *this, report::OnDamage::Skip);
   }
   void on_kernel(const KernelRecord& kernel) override {
-    codes_[key_of(kernel.names)] = kernel.names.code;
-    RecordFormat::on_kernel(filled(kernel, key_of(kernel.names), std::nullopt));
+    by_device[{key_of(kernel.names), std::nullopt}][std::nullopt] = kernel.timing;
   }
   void on_shape(const ShapeRecord& shape) override {
-    RecordFormat::on_shape(filled(shape, key_of(shape), shape.shape));
+    by_device[{key_of(shape), shape.shape}][shape.device] = shape.timing;
+  }
+
+  Numbering numbering;
+  std::map<TimesKey, std::map<std::optional<uint64_t>, Timing>> by_device;
+};
+
+class TimeFiller : public Merger {
+ public:
+  TimeFiller(const Numbering& first, const std::vector<TimedProcess>& timed) : Merger(1) {
+    for (const TimedProcess& process : timed) {
+      for (const auto& [key, devices] : process.by_device) {
+        const auto kernel = first.own(key.first, process.numbering);
+        if (!kernel) continue;
+        for (const auto& [device, timing] : devices) times_[{*kernel, key.second}].add(timing);
+      }
+    }
+  }
+
+  void on_kernel(const KernelRecord& kernel) override {
+    Merger::on_kernel(filled(kernel, {key_of(kernel.names), std::nullopt}));
+  }
+  void on_shape(const ShapeRecord& shape) override {
+    Merger::on_shape(filled(shape, {key_of(shape), shape.shape}));
   }
 
  private:
   template <class Record>
-  Record filled(Record record, const KernelKey& key, const std::optional<Shape>& shape) {
-    auto found = times_.find({key.mangled, codes_[key], shape});
-    if (found == times_.end() && key.twin == 0) found = times_.find({key.mangled, 0, shape});
-    if (record.timing.timed != 0 || found == times_.end() || found->second.timed == 0) return record;
-    const Timing& other = found->second;
+  Record filled(Record record, const TimesKey& key) {
+    const Timing& other = times_[key];
+    if (record.timing.timed != 0 || other.timed == 0) return record;
     const uint64_t timed = std::min(record.launches, other.timed);
     const double total_ns = other.total_ns * static_cast<double>(timed) / static_cast<double>(other.timed);
     record.timing = {timed, std::round(total_ns), other.min_ns, other.max_ns};
     return record;
   }
 
-  const Times& times_;
-  std::map<KernelKey, Code> codes_;
+  std::map<TimesKey, Timing> times_;
 };
 
 }  // namespace
@@ -70,8 +75,8 @@ RunResult add_times_from_another_run(ProfiledRun run, const report::Paths& files
   run.options["engine"] = {name_of(EngineKind::Counters)};
   RunResult result = further.run(run);
   if (result.has_failed() || result.is_interrupted()) return result;
-  const Times times = times_in(result.files);
-  for (const auto& file : files) TimeFiller(times).rewrite(file);
+  const std::vector<TimedProcess> timed(result.files.begin(), result.files.end());
+  for (const auto& file : files) TimeFiller(Numbering(file), timed).merge_into(file);
   return result;
 }
 

@@ -452,7 +452,8 @@ IN_A_GRAPH = "capture stream=s; launch mixed stream=s busy=fp64 ns=400000; insta
 
 
 def serving_lines(before, request):
-    return f"{before}; {request}; thread; until done; {request}; sync; sleep 2; end; end; say ready; read; set done; join"
+    serving = f"thread; until done; {request}; sync; sleep 2; end; end"
+    return f"{before}; {request}; {serving}; say ready; read; set done; join"
 
 
 def evidence_of(server, name):
