@@ -53,11 +53,17 @@ constexpr std::pair<std::string_view, std::string_view> kRespellings[] = {
 }  // namespace
 
 std::span<const CatalogueEntry> catalogue() {
-  return whole_table().first(whole_table().size() - line_catalogue().size());
+  return whole_table().first(whole_table().size() - line_catalogue().size() - sample_catalogue().size());
 }
 
 std::span<const CatalogueEntry> line_catalogue() {
   static const std::span entries(std::ranges::find(whole_table(), "line", &CatalogueEntry::kind),
+                                 whole_table().end() - std::ssize(sample_catalogue()));
+  return entries;
+}
+
+std::span<const CatalogueEntry> sample_catalogue() {
+  static const std::span entries(std::ranges::find(whole_table(), "samples", &CatalogueEntry::source),
                                  whole_table().end());
   return entries;
 }

@@ -21,6 +21,7 @@ struct CatalogueEntry {
   //   device: a property of the GPU
   //   formula: other entries and PerfWorks names
   //   lines: the same, for an event that once counted 128-byte lines
+  //   samples: of a source line: `line_ns`, `kernel_ns`, `issuing_ns`, and a stall's time, as in `barrier_ns`
   //   none: nothing on today's GPUs
   std::string_view source;
   std::string_view formulas;  // separated by '|': a chip takes the first whose counters it has
@@ -39,6 +40,8 @@ std::span<const CatalogueEntry> catalogue();
 // the formulas over them.
 std::span<const CatalogueEntry> line_catalogue();
 std::span<const CatalogueEntry> line_counters();
+// Those that come from PC samples, and follow all others.
+std::span<const CatalogueEntry> sample_catalogue();
 Value line_value(std::string_view name, std::span<const double> counters);
 
 // By nvprof's name, or by the spelling of NVIDIA's older manuals. Null if there is none.

@@ -44,8 +44,8 @@ Cell place_text(const RankedLine& line) {
 
 Cell value_of(std::string_view name, const RankedLine& line) { return line.tally->measured(name); }
 
-Cell time_percent(const RankedLine& line) {
-  return line.time ? Cell(line.time->percent) : Cell(unknown(why::no_samples));
+Cell sampled_value_of(std::string_view name, const RankedLine& line) {
+  return line.time ? line.time->figure(name) : unknown(why::no_samples);
 }
 
 Cell stall(const RankedLine& line) {
@@ -157,7 +157,7 @@ Table line_figures(const std::vector<RankedLine>& lines) {
   Builder builder(lines);
   const bool has_times = builder.any([](const RankedLine& line) { return line.time.has_value(); });
   if (has_times) {
-    builder.add({"", "Time%", Unit::Percent}, time_percent);
+    builder.add({"", "Time%", Unit::Percent}, std::bind_front(sampled_value_of, "time_percent"));
     builder.add({"", "Waits for"}, stall);
     builder.table.notes.emplace_back(
         "Time%: the line's share of its kernel's time. A wait counts for the line that caused it.");
@@ -173,7 +173,8 @@ Table line_figures(const std::vector<RankedLine>& lines) {
   builder.add({"", "Pattern"}, of_accesses(pattern_text));
   add_places(builder);
   add_raw_figures(builder);
-  builder.add({"time_percent", "", Unit::Percent}, time_percent);
+  for (const auto& entry : sample_catalogue())
+    builder.add({std::string(entry.name), "", Unit::Number}, std::bind_front(sampled_value_of, entry.name));
   builder.add({"stall", ""}, stall);
   add_notes(builder);
   builder.table.title = has_times ? "Source lines, by time" : "Source lines, by wasted bytes";

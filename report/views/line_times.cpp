@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/metrics/catalogue.h"
+#include "core/metrics/formula.h"
 #include "report/views/row_keys.h"
 
 namespace warptally::report {
@@ -64,12 +66,23 @@ std::string words_for(std::string_view wait) {
 
 struct Sum {
   const LineKey* key = nullptr;
-  double ns = 0, kernels_ns = 0;
-  std::map<std::string, double> stalls;
+  std::map<std::string, double> inputs, stalls;
   std::map<SourcePlace, std::pair<double, const SourcePlace*>> callers;
 };
 
 }  // namespace
+
+Value LineTime::figure(std::string_view name) const {
+  static const auto* const formulas = [] {
+    auto* all = new std::map<std::string_view, Formula>;
+    for (const auto& entry : sample_catalogue()) all->emplace(entry.name, Formula::parse(entry.formulas));
+    return all;
+  }();
+  const Formula& formula = formulas->at(name);
+  std::vector<double> operands;
+  for (const auto& input : formula.names()) operands.push_back(inputs.contains(input) ? inputs.at(input) : 0);
+  return formula.evaluate_numbers(operands);
+}
 
 std::vector<LineTime> line_times(const Row& row) {
   std::map<const HotLines*, double> kernels_ns;  // the shapes of a kernel share their samples
@@ -85,22 +98,26 @@ std::vector<LineTime> line_times(const Row& row) {
     for (const auto& [key, line] : *lines) {
       Sum& sum = sums[key];
       sum.key = &key;
-      sum.ns += ns_per_cycle * line.cycles();
-      sum.kernels_ns += kernel_ns;
+      sum.inputs["line_ns"] += ns_per_cycle * line.cycles();
+      sum.inputs["kernel_ns"] += kernel_ns;
+      sum.inputs["issuing_ns"] += ns_per_cycle * line.issuing_cycles;
       sum.stalls[std::string(kIssuing)] += ns_per_cycle * line.issuing_cycles;
-      for (const auto& [wait, cycles] : line.waiting_cycles)
+      for (const auto& [wait, cycles] : line.waiting_cycles) {
+        sum.inputs[wait.substr(0, wait.find(':')) + "_ns"] += ns_per_cycle * cycles;
         sum.stalls[words_for(wait)] += ns_per_cycle * cycles;
+      }
       for (const auto& [caller, cycles] : line.callers)
         sum.callers[caller] = {sum.callers[caller].first + ns_per_cycle * cycles, &caller};
     }
   }
   std::vector<LineTime> times;
   for (const auto& [key, sum] : sums) {
-    if (sum.ns == 0) continue;
+    const double ns = sum.inputs.at("line_ns");
+    if (ns == 0) continue;
     const auto stall = std::ranges::max_element(sum.stalls, {}, [](const auto& each) { return each.second; });
     const auto caller =
         std::ranges::max_element(sum.callers, {}, [](const auto& each) { return each.second.first; });
-    times.push_back({sum.key, sum.ns, 100 * sum.ns / sum.kernels_ns, stall->first,
+    times.push_back({sum.key, ns, sum.inputs, stall->first,
                      caller->first.file.empty() ? nullptr : caller->second.second});
   }
   std::ranges::stable_sort(times, std::greater(), &LineTime::ns);
@@ -111,7 +128,9 @@ std::string costliest_lines_text(const Row& row) {
   constexpr size_t kMostLines = 3;
   constexpr double kLeastPercent = 15;
   std::vector<std::string> parts;
-  for (const auto& [key, ns, percent, stall, caller] : line_times(row)) {
+  for (const LineTime& time : line_times(row)) {
+    const auto& [key, ns, inputs, stall, caller] = time;
+    const double percent = time.figure("time_percent").number();
     if (parts.size() == kMostLines || (percent < kLeastPercent && !parts.empty())) break;
     if (!key->has_source) continue;
     parts.push_back(fmt::format(

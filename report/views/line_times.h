@@ -8,10 +8,13 @@ namespace warptally::report {
 struct LineTime {
   const LineKey* key;  // without an op
   double ns = 0;
-  double percent = 0;  // of the time of the kernels that it is part of
-  std::string stall;   // what it mostly waits for, in plain words
+  std::map<std::string, double> inputs;  // of the catalogue's formulas
+  std::string stall;                     // what it mostly waits for, in plain words
   // The outermost call by which most of it was inlined. Null where that is no other line.
   const SourcePlace* caller = nullptr;
+
+  // A `samples` row of the catalogue.
+  Value figure(std::string_view name) const;
 };
 
 // The costliest first. Empty where no waits were sampled.
