@@ -2,7 +2,7 @@
 
 namespace warptally::cupti {
 
-void HotLines::add(PcSamples all, uint32_t power, const Kernel* kernel) {
+void HotLines::add(PcSamples&& all, uint32_t power, const Kernel* kernel) {
   for (auto& [function, samples] : all) {
     const Kernel& owner = kernel != nullptr ? *kernel : registry_.kernel(function);
     auto code = owner.selected ? code_.of(owner) : nullptr;

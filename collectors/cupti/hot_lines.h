@@ -14,7 +14,7 @@ class HotLines {
       : code_(code), registry_(registry), recorder_(recorder) {}
 
   // Samples name only a function. Without `kernel`, nothing else tells whose they are.
-  void add(PcSamples all, uint32_t power, const Kernel* kernel = nullptr);
+  void add(PcSamples&& all, uint32_t power, const Kernel* kernel = nullptr);
   // Off the launch path.
   void record();
 
