@@ -111,8 +111,9 @@ void CuptiEngine::subscribe() try {
   standby::give_way();
   session_.open(callback, pipeline_.settings.api ? Session::Calls::All : Session::Calls::Watched);
   session_.watch(ActivityTrace::memset_calls());
-  const auto look = [&] { knows_captures_ = earlier_captures::are_ruled_out(api_, driver_); };
-  pipeline_.is_late ? void(barrier(&pipeline_.recorder, look)) : void(knows_captures_ = true);
+  knows_captures_ = !pipeline_.is_late;
+  if (pipeline_.is_late)
+    barrier(&pipeline_.recorder, [&] { knows_captures_ = earlier_captures::are_ruled_out(api_, driver_); });
   if (window_ && !knows_captures_) pipeline_.recorder.notify(why::earlier_graphs);
   if (!trace_.activity().start(pipeline_.is_late))
     report_unread_code("cuptiActivityEnable failed", "earlier code");
@@ -277,8 +278,7 @@ Probe* CuptiEngine::probe_for(LaunchCall& call) {
   const bool studies = call.launch.device != nullptr && may_study();
   if (studies && window_ && !call.launch.device->plan.inputs().empty() &&
       (window_->is_awaited() || window_->is_open())) {
-    if (call.launch.sampled) pipeline_.selector.sampler.postpone(call.choice);
-    call.launch.sampled = call.choice.sampled = false;
+    call.postpone_pick(pipeline_.selector.sampler);
     return window_->is_open() ? nullptr : &*window_;
   }
   if (studies && studies_->wants(call)) return &*studies_;

@@ -57,8 +57,7 @@ bool StudyProbe::wants(LaunchCall& call) {
       (launch.graph || !call.choice.is_first) && pipeline_.settings.sample.kind == SamplePolicy::Auto;
   if (call.wait_risk == why::none && (!launch.sampled || gives_way) &&
       (launch.graph ? wants_replay(*call.arguments.exec) : needs_.next(launch, false).step != Step::None)) {
-    if (launch.sampled) pipeline_.selector.sampler.postpone(call.choice);
-    launch.sampled = call.choice.sampled = false;
+    call.postpone_pick(pipeline_.selector.sampler);
     return true;
   }
   return !launch.graph && launch.measured() && plan_.sampled_kernels == Plan::Use::Counters &&

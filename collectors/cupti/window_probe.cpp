@@ -20,11 +20,11 @@ double WindowProbe::seconds() const {
   return std::min(kLongestSeconds, kShareOfVisit * pipeline_.settings.duration_seconds.value_or(INFINITY));
 }
 
-void WindowProbe::fail(const VendorError& error) {
+Reason WindowProbe::fail(const VendorError& error) {
   state_ = State::Over;
   sampler_.reset();
   showing_code_.reset();
-  counters_.fail(error, "lines get no time");
+  return counters_.fail(error, "lines get no time");
 }
 
 Reason WindowProbe::begin(LaunchCall& call) try {
@@ -45,8 +45,7 @@ Reason WindowProbe::begin(LaunchCall& call) try {
   state_ = State::Open;
   return why::none;
 } catch (const VendorError& error) {
-  fail(error);
-  return counters_failure(error);
+  return fail(error);
 }
 
 void WindowProbe::end(LaunchCall& call, bool launched) {

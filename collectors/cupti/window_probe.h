@@ -28,7 +28,7 @@ class WindowProbe final : public Probe {
   enum class State { Awaited, Open, Over };
 
   double seconds() const;
-  void fail(const VendorError& error);
+  Reason fail(const VendorError& error);
 
   HotLines& hot_lines_;
   std::atomic<State> state_ = State::Awaited;

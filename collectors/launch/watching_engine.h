@@ -36,6 +36,12 @@ struct LaunchCall {
   bool hides_kernels = false;  // a graph with conditional nodes
   Choice choice;
   Launch launch;  // for a graph or an opaque launch, what its kernels share
+
+  // If sampling picked it, a later launch takes its place.
+  void postpone_pick(Sampler& sampler) {
+    if (launch.sampled) sampler.postpone(choice);
+    launch.sampled = choice.sampled = false;
+  }
 };
 
 MetricTarget target_for(EngineKind engine, const DeviceFacts& facts);
