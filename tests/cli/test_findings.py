@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from support import SOURCE, Records
+from support import Records
+from support.pairs import is_marked, without_other_kernels
 from support.record_files import measured, rows, totals, warptally, write
 
 RECORDS = Path(__file__).parent / "pairs" / "h100.jsonl"
@@ -29,8 +30,7 @@ def test_the_first_finding_has_the_cause_and_about_the_gain(by_kernel, kernel):
 
 
 def is_at_fault(row):
-    lines = (SOURCE / "benchmarks" / "pairs" / row["finding_file"]).read_text().splitlines()
-    return lines[row["finding_line"] - 1].endswith(f"at fault: {row['kernel']}")
+    return is_marked(row["kernel"], row["finding_file"], row["finding_line"])
 
 
 def test_one_run_gives_each_cause_and_the_line_of_each_that_has_one():
@@ -88,9 +88,7 @@ def test_a_few_conflicts_without_a_line_may_be_the_hardwares_own(tmp_path, ways,
 
 def changed(tmp_path, kernel, change):
     """One kernel's records, each as `change` leaves it. It gives a list of those that stand in its place."""
-    records = [json.loads(line) for line in RECORDS.read_text().splitlines()]
-    symbol = next(each["mangled"] for each in records if each.get("kernel") == kernel)
-    kept = [new for each in records if each.get("mangled", symbol) == symbol for new in change(each)]
+    kept = [new for each in without_other_kernels(Records.read(RECORDS), kernel) for new in change(each)]
     (tmp_path / "run.jsonl").write_text("".join(json.dumps(each) + "\n" for each in kept))
     return tmp_path / "run.jsonl"
 

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from support import SOURCE, Records
+from support import Records
+from support.pairs import is_marked, without_other_kernels
 from support.record_files import rows, warptally
 
 PAIRS = Path(__file__).parent / "pairs"
@@ -25,8 +26,7 @@ def changed(tmp_path, kernel, change):
     records = next(
         each for each in map(Records.read, FILES) if any(one["kernel"] == kernel for one in each.launches)
     )
-    symbol = next(launch["mangled"] for launch in records.launches if launch["kernel"] == kernel)
-    kept = [each for each in records if each.get("mangled", symbol) == symbol]
+    kept = without_other_kernels(records, kernel)
     for each in kept:
         change(each)
     (tmp_path / "run.jsonl").write_text("".join(json.dumps(each) + "\n" for each in kept))
@@ -49,8 +49,7 @@ def test_the_first_findings_have_the_causes_their_lines_and_about_the_gain(by_ke
     for each in first:
         assert bool(each["line"]) == (each["cause"] not in ("tail_wave", "debug_build"))
         if each["line"]:
-            lines = (SOURCE / "benchmarks" / "pairs" / each["file"]).read_text().splitlines()
-            assert lines[each["line"] - 1].endswith(f"at fault: {kernel}")
+            assert is_marked(kernel, each["file"], each["line"])
     assert gain / 2 <= row["estimated_saving_ns"] / row["estimated_total_ns"] <= min(2 * gain, 1)
 
 

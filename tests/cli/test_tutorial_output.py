@@ -6,6 +6,7 @@ import shlex
 import subprocess
 
 from support import SOURCE, WARPTALLY, Records, tutorial
+from support.pairs import without_other_kernels
 from support.record_files import END
 
 RECORDS = Records.read(SOURCE / "tests" / "cli" / "pairs" / "h100-one-run.jsonl.gz")
@@ -13,8 +14,7 @@ EXPLAIN = re.compile(r"warptally explain -k exact:(\w+) -o (\S+) -- \./pairs")
 
 
 def keep_only(kernel, file):
-    symbol = next(launch["mangled"] for launch in RECORDS.launches if launch["kernel"] == kernel)
-    kept = [each for each in RECORDS if each.get("mangled", symbol) == symbol]
+    kept = without_other_kernels(RECORDS, kernel)
     kept[-1] = END  # the whole run's wall time says nothing of one kernel
     file.write_text("".join(json.dumps(each) + "\n" for each in kept))
 

@@ -3,14 +3,14 @@
 import json
 import statistics
 import sys
-from pathlib import Path
 
 import pytest
 from gpu.harness import ncu
 from gpu.harness.device import Turn
 from gpu.harness.runs import WORKLOADS, needs, profile, run, warptally
 from gpu.harness.tags import launches_of
-from support import BUILD, SOURCE, WARPTALLY
+from support import BUILD, WARPTALLY
+from support.pairs import is_marked
 
 PAIRS = BUILD / "benchmarks" / "pairs"
 FIRST_SETS = ("fitted", "held_out", "unseen", "harmless")
@@ -60,8 +60,7 @@ def nodes():
 def is_at_fault(kernel, finding):
     if not finding["line"]:
         return finding["cause"] in WITHOUT_LINES
-    lines = (SOURCE / "benchmarks" / "pairs" / Path(finding["file"]).name).read_text().splitlines()
-    return lines[finding["line"] - 1].endswith(f"at fault: {kernel}")
+    return is_marked(kernel, finding["file"], finding["line"])
 
 
 def assert_found(pairs, rows):
