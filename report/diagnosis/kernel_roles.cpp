@@ -39,7 +39,8 @@ const std::vector<Named>& names() {
       {"", {"at::native::"}, {None, PyTorch}},
       {"", {"dgemm", "cgemm", "zgemm", "f64", "cf32", "double", "tensorop", "_tf32", "gemmSN", "gemmk1"}, {None}},
       {"", {"sgemm", "_ffma_", "_simt_", "scudnn"}, {PlainProduct}},
-      {"", {"gemm", "convolve", "grad_alg", "dgrad_engine"}, {Product}},
+      {"", {"gemm"}, {Product}},
+      {"", {"convolve", "grad_alg", "dgrad_engine"}, {Convolution}},
   };
   // clang-format on
   return all;

@@ -12,7 +12,8 @@ enum class Role {
   Copy,
   Layout,         // converts between layouts
   ChannelsFirst,  // has a better form for data with the channels last
-  Product,        // or a convolution, in float32 or less
+  Product,        // in float32 or less
+  Convolution,    // the same, by one of cuDNN's direct algorithms
   PlainProduct,   // one that is named after the plain arithmetic units
 };
 

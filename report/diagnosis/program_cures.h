@@ -34,7 +34,7 @@ inline constexpr ProgramCure kPin{
 inline constexpr ProgramCure kLaunchLess{
     "Do the work of many launches in one, or capture them in a CUDA graph and launch that.",
     "Launch less often: torch.compile(mode=\"reduce-overhead\"), a torch.cuda.CUDAGraph, or a larger batch.",
-    "Put the whole step under jax.jit, and its loops in jax.lax.scan.",
+    "Put the whole step under jax.jit, and its loops in jax.lax.scan. If it is there already, keep its input on the GPU, and read its results less often.",
     "Join the operations with cupy.fuse, or capture them in a graph with Stream.begin_capture."};
 inline constexpr ProgramCure kOverlapHost{
     "Unless the program waits for input there, do that work while the GPU runs, as in another thread, or move it to the GPU.",
@@ -44,6 +44,8 @@ inline constexpr ProgramCure kTensorFloat{
     "Call torch.set_float32_matmul_precision(\"high\"), or run under torch.autocast with bfloat16. They round the factors to 10 and 7 bits, from 23.",
     "Use the default matmul precision in place of \"highest\", or pass bfloat16. They round the factors to 10 and 7 bits, from 23.",
     "Set CUPY_TF32=1, or pass float16. Both round the factors to 10 bits, from 23."};
+inline constexpr ProgramCure kTensorConvolution{ // frameworks allow TF32 there by default
+    "Pad the layer's channels to a multiple of 8, and allow TF32 or pass bfloat16. Those round the factors to 10 and 7 bits, from 23."};
 inline constexpr ProgramCure kHalves{
     "Pass float16, which has 10 bits in place of 23, and ends at 65,504.",
     "Run under torch.autocast with float16, which has 10 bits in place of 23, and ends at 65,504."};

@@ -1,18 +1,16 @@
 """What an H100 recorded for benchmarks/pairs, less the counters that another chip's one pass leaves out."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
-from support import BUILD, Records, cupti_release
+from support import BUILD, Records
+from support.chip_plans import CHIPS_AND_RELEASES, plan
 from support.fake_gpu import needs_real_cupti
-from support.processes import warptally as run_in
 from support.record_files import rows, warptally
 
 PAIRS = Path(__file__).parent / "pairs"
 FILES = (PAIRS / "h100-one-run.jsonl.gz", PAIRS / "h100-causes.jsonl.gz")
-CHIPS = ("TU104", "GA100", "GA102", "AD102", "GB202", "GB100", "GB20B")
 # A T4 cannot count how long its multiprocessors are busy, and a GB10 has no counters of DRAM.
 LOST = {"TU104": {"late_walkers", "extra_blocks"}, "GB20B": {"loudest"}}
 
@@ -48,16 +46,9 @@ def on(**facts):
 
 
 def left_out(folder, chip, release):
-    result = run_in(
-        folder, "metrics", "bounds", "--chip", chip, "--cupti-library", cupti_release.library(release),
-        env={"COLUMNS": "4000", "LD_LIBRARY_PATH": str(BUILD / "fake")},
-    )  # fmt: skip
-    assert result.returncode == 0, result.stderr
-    asked, read = (
-        set(re.search(rf"^  {label} +(.*)", result.stdout, re.M)[1].split(", "))
-        for label in ("metrics", "one pass")
-    )
-    return {each["name"] for each in Records.read(FILES[0]).of("device")[0]["metrics"]} - (asked & read)
+    names = plan(folder, chip, release, LD_LIBRARY_PATH=str(BUILD / "fake"))
+    recorded = {each["name"] for each in Records.read(FILES[0]).of("device")[0]["metrics"]}
+    return recorded - (names["metrics"] & names["one pass"])
 
 
 @pytest.fixture(scope="module")
@@ -66,15 +57,7 @@ def original():
 
 
 @needs_real_cupti
-@pytest.mark.parametrize(
-    ("chip", "release"),
-    [
-        (chip, release)
-        for chip in CHIPS
-        for release in ("12.8", "13.2")
-        if (chip, release) != ("GB20B", "12.8")
-    ],
-)
+@pytest.mark.parametrize(("chip", "release"), CHIPS_AND_RELEASES)
 def test_a_chip_keeps_the_causes_and_no_verdict_turns_wrong(tmp_path, original, chip, release):
     found = by_kernel(rewritten(tmp_path, without(left_out(tmp_path, chip, release))))
     lost = {kernel for kernel, row in original.items() if row["findings"] and not found[kernel]["findings"]}

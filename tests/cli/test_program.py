@@ -188,3 +188,10 @@ def test_a_recorded_training_step_has_each_fault_at_its_line():
     listed = rows(Path(__file__).parent / "pairs" / "h200-training.jsonl.gz", "--by", "finding")
     assert all(row["source"].endswith(row["cause"]) for row in listed)
     assert len(listed) == 6
+
+
+def test_a_convolution_of_one_channel_is_not_told_to_change_the_precision_of_products():
+    (row,) = rows(Path(__file__).parent / "pairs" / "h100-convolution.jsonl.gz")
+    (finding,) = row["findings"]
+    assert finding["cause"] == "unused_tensor_cores"
+    assert "channels" in finding["cure"] and "matmul" not in finding["cure"]

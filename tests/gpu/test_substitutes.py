@@ -1,64 +1,104 @@
 """Where a chip's one pass cannot hold a bound's first formula, a later one stands in. They must agree."""
 
 import csv
+import functools
 import json
+import re
 
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import profile, run, warptally
+from gpu.harness.runs import profile, run, scenarios, warptally
 from support import BUILD, SOURCE, WARPTALLY
+from support.chip_plans import CHIPS_AND_RELEASES, plan
 
 with (SOURCE / "core" / "metrics" / "catalogue.tsv").open() as catalogue:
     FORMULAS = {
         row["name"]: row["formulas"].split(" | ") for row in csv.DictReader(catalogue, delimiter="\t")
     }
-SUBSTITUTED = ("issue_busy_ns", "warp_instructions", "fp64_busy_ns", "xu_busy_ns", "lane_instructions")
+AGREEING = ("issue_busy_ns", "warp_instructions", "tensor_busy_ns", "fp64_busy_ns", "xu_busy_ns")
+LANES = "lane_instructions"
 MOST_LANES_OF_DIVERGENCE = 0.7
+PAIRS = BUILD / "benchmarks" / "pairs"
+
+
+@functools.cache
+def measured(formulas):
+    """{kernel: row}. A formula is given as (name, place), and is the row's `name_place`."""
+    options = [f"--define={name}_{place}={FORMULAS[name][place]}" for name, place in sorted(formulas)]
+    rows = {}
+    for program in ([PAIRS, "before", "1"], scenarios("metrics", "pipelines")):
+        command = [WARPTALLY, "run", "--replay", "application", "-m", "gputime", *options, "--", *program]
+        words = ["sh", "-c", 'exec "$@" </dev/null', "sh", *command]
+        folder = run("substitutes", words, turn=Turn.ALONE, limit=90).folder
+        found = json.loads(warptally("report", folder, "--format", "json").stdout)
+        rows |= {row["kernel"]: row for row in found}
+    return rows
 
 
 @pytest.fixture(scope="module")
 def rows():
-    definitions = [
-        f"--define={name}_{place}={formula}"
-        for name in SUBSTITUTED
-        for place, formula in enumerate(FORMULAS[name])
-    ]
-    pairs = [BUILD / "benchmarks" / "pairs", "before", "1"]
-    command = [WARPTALLY, "run", "--replay", "application", "-m", "gputime", *definitions, "--", *pairs]
-    result = run(
-        "substitutes", ["sh", "-c", 'exec "$@" </dev/null', "sh", *command], turn=Turn.ALONE, limit=90
-    )
-    found = json.loads(warptally("report", result.folder, "--format", "json").stdout)
-    return [row for row in found if row["gputime"] > 20e-6]
+    every = frozenset((name, place) for name in (*AGREEING, LANES) for place in range(len(FORMULAS[name])))
+    return {kernel: row for kernel, row in measured(every).items() if row["gputime"] > 20e-6}
 
 
 def values(row, name):
-    """Of the formulas that this GPU has."""
-    found = (row[f"{name}_{place}"] for place in range(len(FORMULAS[name])))
+    """Of the formulas that this GPU has and the run read."""
+    found = (row.get(f"{name}_{place}") for place in range(len(FORMULAS[name])))
     return [each for each in found if each is not None]
 
 
-@pytest.mark.parametrize("name", SUBSTITUTED[:-1])
-def test_a_substitute_is_within_a_tenth(rows, name):
-    # No rule reads a unit that is busy for less than a twentieth of the time.
-    matter = [row for row in rows if "busy" not in name or max(values(row, name)) > 1e9 * row["gputime"] / 20]
-    compared = {row["kernel"]: values(row, name) for row in matter}
-    assert compared and min(map(len, compared.values())) > 1
-    assert {kernel: each for kernel, each in compared.items() if max(each) > 1.1 * min(each)} == {}
+def spreads(name, rows, forced=None):
+    """{kernel: how far apart its values are}"""
+    found = {}
+    for kernel, row in rows.items():
+        each = [values(row, name)[0], *values(forced[kernel], name)] if forced else values(row, name)
+        # No rule reads a unit that is busy for less than a twentieth of the time.
+        if "busy" not in name or max(each) > 1e9 * row["gputime"] / 20:
+            assert len(each) > 1, (kernel, name)
+            found[kernel] = max(each) / min(each) - 1
+    assert found
+    return found
 
 
-def test_leaving_out_false_predicates_makes_no_whole_warp_divergent(rows):
-    lanes = {
-        row["kernel"]: [each / 32 / row["warp_instructions_0"] for each in values(row, "lane_instructions")]
-        for row in rows
-    }
+def assert_no_whole_warp_turns_divergent(rows, forced):
+    lanes = {}
+    for kernel, row in rows.items():
+        whole = 32 * row["warp_instructions_0"]
+        lanes[kernel] = (values(row, LANES)[0] / whole, values(forced[kernel], LANES)[-1] / whole)
     assert {kernel for kernel, (active, true) in lanes.items() if true > 1.01 * active} == set()
     divergent = {kernel for kernel, (_, true) in lanes.items() if true <= MOST_LANES_OF_DIVERGENCE}
     assert divergent and {kernel for kernel in divergent if lanes[kernel][0] > 0.9} == set()
 
 
+@pytest.mark.parametrize("name", AGREEING)
+def test_a_substitute_is_within_a_tenth(rows, name):
+    assert {kernel: spread for kernel, spread in spreads(name, rows).items() if spread > 0.1} == {}
+
+
+def test_leaving_out_false_predicates_makes_no_whole_warp_divergent(rows):
+    assert_no_whole_warp_turns_divergent(rows, rows)
+
+
+def formula_for(name, reads):
+    return name, next(
+        place
+        for place, formula in enumerate(FORMULAS[name])
+        if set(re.findall(r"[\w.]+__[\w.]+", formula)) <= reads
+    )
+
+
+@pytest.mark.parametrize(("chip", "release"), CHIPS_AND_RELEASES)
+def test_another_chips_whole_plan_agrees_with_this_gpus_own(tmp_path, rows, chip, release, note):
+    names = plan(tmp_path, chip, release)
+    read = names["metrics"] & names["one pass"]
+    forced = measured(frozenset(formula_for(name, names["reads"]) for name in read))
+    comparable = [name for name in AGREEING if values(forced["saturate_tensor"], name)]
+    widest = {name: max(spreads(name, rows, forced).values()) for name in comparable}
+    note(", ".join(f"{name} {spread:.1%}" for name, spread in widest.items()))
+    assert max(widest.values()) <= 0.1
+    assert_no_whole_warp_turns_divergent(rows, forced)
+
+
 def test_the_driver_gives_the_chips_own_rates():
-    (device,) = profile(
-        "rates", [BUILD / "benchmarks" / "pairs", "before", "1", "harmless"], "-m none"
-    ).records.of("device")
+    (device,) = profile("rates", [PAIRS, "before", "1", "harmless"], "-m none").records.of("device")
     assert device["max_blocks_per_sm"] in (16, 24, 32) and device["floats_per_double"] in (2, 32, 64)

@@ -23,9 +23,13 @@ def test_each_round_removes_its_finding_and_the_gate_fails_only_the_first(tmp_pa
         assert "./tutorial" not in command or "0 wrong pixels" in done.stdout
 
     files = [tmp_path / f"{number}.jsonl" for number in (1, 2, 3, 4)]
-    causes = [{row["cause"] for row in rows("report", file, "--by", "finding")} for file in files]
-    assert causes[:3] == [{"repeated_allocation", "uncoalesced"}, {"uncoalesced"}, {"bank_conflicts"}]
-    assert causes[3].isdisjoint(causes[0] | causes[2])
+    first, second, third, last = (
+        [row["cause"] for row in rows("report", file, "--by", "finding")] for file in files
+    )
+    assert set(first[:2]) == {"repeated_allocation", "uncoalesced"}
+    assert (second[0], third[0]) == ("uncoalesced", "bank_conflicts")
+    assert "repeated_allocation" not in second and "uncoalesced" not in third
+    assert set(last).isdisjoint(first[:2] + third[:1])
     assert "repeated_allocation" in warptally("diff", *files[:2]).stdout
     for old, new in (files[1:3], files[2:4]):
         (change,) = rows("diff", old, new, "-k", "transpose")

@@ -11,7 +11,7 @@ import sys
 import pytest
 from support import SOURCE, WARPTALLY
 
-RECORDED = SOURCE / "examples" / "recorded" / "transpose.jsonl"
+RECORDED = SOURCE / "tests" / "python" / "recorded" / "transpose.jsonl"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
