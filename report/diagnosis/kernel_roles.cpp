@@ -38,9 +38,10 @@ const std::vector<Named>& names() {
       {"", {"elementwise_kernel", "multi_tensor_apply_kernel"}, {Elementwise, PyTorch}},
       {"", {"at::native::"}, {None, PyTorch}},
       {"", {"dgemm", "cgemm", "zgemm", "f64", "cf32", "double", "tensorop", "_tf32", "gemmSN", "gemmk1"}, {None}},
+      // cuDNN also takes its direct algorithms where TF32 is allowed, for layers too thin to gain from it.
+      {"", {"convolve"}, {None}},
       {"", {"sgemm", "_ffma_", "_simt_", "scudnn"}, {PlainProduct}},
       {"", {"gemm"}, {Product}},
-      {"", {"convolve", "grad_alg", "dgrad_engine"}, {Convolution}},
   };
   // clang-format on
   return all;

@@ -12,8 +12,7 @@ enum class Role {
   Copy,
   Layout,         // converts between layouts
   ChannelsFirst,  // has a better form for data with the channels last
-  Product,        // in float32 or less
-  Convolution,    // the same, by one of cuDNN's direct algorithms
+  Product,        // or a convolution, in float32 or less
   PlainProduct,   // one that is named after the plain arithmetic units
 };
 

@@ -44,8 +44,6 @@ inline constexpr ProgramCure kTensorFloat{
     "Call torch.set_float32_matmul_precision(\"high\"), or run under torch.autocast with bfloat16. They round the factors to 10 and 7 bits, from 23.",
     "Use the default matmul precision in place of \"highest\", or pass bfloat16. They round the factors to 10 and 7 bits, from 23.",
     "Set CUPY_TF32=1, or pass float16. Both round the factors to 10 bits, from 23."};
-inline constexpr ProgramCure kTensorConvolution{ // frameworks allow TF32 there by default
-    "Pad the layer's channels to a multiple of 8, and allow TF32 or pass bfloat16. Those round the factors to 10 and 7 bits, from 23."};
 inline constexpr ProgramCure kHalves{
     "Pass float16, which has 10 bits in place of 23, and ends at 65,504.",
     "Run under torch.autocast with float16, which has 10 bits in place of 23, and ends at 65,504."};
@@ -57,7 +55,8 @@ inline constexpr ProgramCure kOperandLayout{
     "Make the operands in the layout that the operator needs, or use one that takes strides, such as scaled_dot_product_attention."};
 inline constexpr ProgramCure kNoCopy{
     "Use the data where it lies, or let the kernel that makes it write it where it is needed.",
-    "Use a view in place of a copy: drop contiguous() and clone(), expand in place of repeating, and write into a buffer in place of cat()."};
+    "Use a view in place of a copy: drop contiguous() and clone(), expand in place of repeating, and write into a buffer in place of cat().",
+    "Put the step under jax.jit, where XLA leaves out what copies it can. If it is there already, let it overwrite its arguments, with donate_argnums."};
 inline constexpr ProgramCure kNoRepeat{
     "Use a view, as with expand(), or an operator that broadcasts. For attention, pass enable_gqa=True to scaled_dot_product_attention."};
 inline constexpr ProgramCure kConvertOnce{"Keep the data in the type in which it is used, or convert it once, before the loop."};

@@ -9,22 +9,19 @@ std::optional<Finding> without_tensor_cores(Role role, Framework framework, cons
                                             const Observation* seen) {
   constexpr double kIdle = 0.01, kLeastIssue = 0.3;
   const bool is_counted = seen != nullptr && seen->is_counted;
-  const bool may_use_them = role == Role::Product || role == Role::Convolution;
-  const bool is_off = is_counted
-                          ? (role == Role::PlainProduct || (may_use_them && seen->is_watched[kTensor])) &&
-                                seen->load[kTensor] < kIdle && seen->load[kIssue] >= kLeastIssue
-                          : role == Role::PlainProduct;
+  const bool is_off =
+      is_counted ? (role == Role::PlainProduct || (role == Role::Product && seen->is_watched[kTensor])) &&
+                       seen->load[kTensor] < kIdle && seen->load[kIssue] >= kLeastIssue
+                 : role == Role::PlainProduct;
   if (!is_off || part.device.major < 7) return std::nullopt;
   const double time_ns = part.tally.time_ns.total();
   const double left =
       std::max({1 / rates_of(part.device).tensor_gain, is_counted ? seen->load[kDram] / kReachable : 0,
                 kShortLaunchNs / part.tally.time_ns.mean().number_or(kShortLaunchNs)});
   if (left > 1 - kLeastShare) return std::nullopt;
-  const ProgramCure& fix = part.device.major == 7      ? cure::kHalves
-                           : role == Role::Convolution ? cure::kTensorConvolution
-                                                       : cure::kTensorFloat;
   return Finding{"unused_tensor_cores", (1 - left) * time_ns / concurrency_of(part),
-                 "Unused tensor cores: this product runs without them", fix.words(framework)};
+                 "Unused tensor cores: this product runs without them",
+                 (part.device.major == 7 ? cure::kHalves : cure::kTensorFloat).words(framework)};
 }
 
 }  // namespace warptally::report

@@ -190,8 +190,15 @@ def test_a_recorded_training_step_has_each_fault_at_its_line():
     assert len(listed) == 6
 
 
-def test_a_convolution_of_one_channel_is_not_told_to_change_the_precision_of_products():
+def test_a_convolution_of_one_channel_is_promised_nothing_from_tensor_cores(found):
+    """TF32 was allowed in the recorded run, and the step got slower with the channels padded."""
     (row,) = rows(Path(__file__).parent / "pairs" / "h100-convolution.jsonl.gz")
-    (finding,) = row["findings"]
-    assert finding["cause"] == "unused_tensor_cores"
-    assert "channels" in finding["cure"] and "matmul" not in finding["cure"]
+    assert not row["findings"] and row["estimated_saving_ns"] is None
+    forward = "implicit_convolve_sgemm<float, float, 1024>(int)"
+    assert found(Program().launches(forward, 3, 400, "aten::conv2d")) == []
+
+
+def test_a_copy_in_a_jax_program_gets_its_cure_in_jaxs_words(tmp_path):
+    program = Program().launches("loop_add_fusion", 3, 500).calls("device_copy", 4, busy=100, awaited=100)
+    (row,) = rows(program.write(tmp_path / "run.jsonl"), "--by", "finding")
+    assert row["cause"] == "needless_copy" and "jax.jit" in row["cure"]
