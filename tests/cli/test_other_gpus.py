@@ -46,9 +46,8 @@ def on(**facts):
 
 
 def left_out(folder, chip, release):
-    names = plan(folder, chip, release, LD_LIBRARY_PATH=str(BUILD / "fake"))
-    recorded = {each["name"] for each in Records.read(FILES[0]).of("device")[0]["metrics"]}
-    return recorded - (names["metrics"] & names["one pass"])
+    read, _ = plan(folder, chip, release, LD_LIBRARY_PATH=str(BUILD / "fake"))
+    return {each["name"] for each in Records.read(FILES[0]).of("device")[0]["metrics"]} - read
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import sys
 import pytest
 from gpu.harness import ncu
 from gpu.harness.device import Turn
-from gpu.harness.runs import WORKLOADS, needs, profile, run, warptally
+from gpu.harness.runs import WORKLOADS, needs, profile, rows_of, run, warptally, without_input
 from gpu.harness.tags import launches_of
 from support import BUILD, WARPTALLY
 from support.pairs import is_marked
@@ -29,20 +29,12 @@ COMPARED = {
 NCUS_OWN_OUTLIERS, NCUS_OWN_SPREAD, MARGIN = 3, 0.15, 2
 
 
-def rows_of(result):
-    return {
-        row["kernel"]: row
-        for row in json.loads(warptally("report", result.folder, "--format", "json").stdout)
-    }
-
-
 def pairs_of(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def explain(*arguments):
-    command = ["sh", "-c", 'exec "$@" </dev/null', "sh", WARPTALLY, "explain", *arguments]  # for --rerun
-    return run("explain", command, turn=Turn.ALONE, limit=90)
+    return run("explain", without_input(WARPTALLY, "explain", *arguments), turn=Turn.ALONE, limit=90)
 
 
 @pytest.fixture(scope="module")

@@ -2,12 +2,11 @@
 
 import csv
 import functools
-import json
 import re
 
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import profile, run, scenarios, warptally
+from gpu.harness.runs import profile, rows_of, run, scenarios, without_input
 from support import BUILD, SOURCE, WARPTALLY
 from support.chip_plans import CHIPS_AND_RELEASES, plan
 
@@ -28,10 +27,7 @@ def measured(formulas):
     rows = {}
     for program in ([PAIRS, "before", "1"], scenarios("metrics", "pipelines")):
         command = [WARPTALLY, "run", "--replay", "application", "-m", "gputime", *options, "--", *program]
-        words = ["sh", "-c", 'exec "$@" </dev/null', "sh", *command]
-        folder = run("substitutes", words, turn=Turn.ALONE, limit=90).folder
-        found = json.loads(warptally("report", folder, "--format", "json").stdout)
-        rows |= {row["kernel"]: row for row in found}
+        rows |= rows_of(run("substitutes", without_input(*command), turn=Turn.ALONE, limit=90))
     return rows
 
 
@@ -89,9 +85,8 @@ def formula_for(name, reads):
 
 @pytest.mark.parametrize(("chip", "release"), CHIPS_AND_RELEASES)
 def test_another_chips_whole_plan_agrees_with_this_gpus_own(tmp_path, rows, chip, release, note):
-    names = plan(tmp_path, chip, release)
-    read = names["metrics"] & names["one pass"]
-    forced = measured(frozenset(formula_for(name, names["reads"]) for name in read))
+    read, counters = plan(tmp_path, chip, release)
+    forced = measured(frozenset(formula_for(name, counters) for name in read))
     comparable = [name for name in AGREEING if values(forced["saturate_tensor"], name)]
     widest = {name: max(spreads(name, rows, forced).values()) for name in comparable}
     note(", ".join(f"{name} {spread:.1%}" for name, spread in widest.items()))

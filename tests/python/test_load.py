@@ -11,7 +11,7 @@ import sys
 import pytest
 from support import SOURCE, WARPTALLY
 
-RECORDED = SOURCE / "tests" / "python" / "recorded" / "transpose.jsonl"
+RECORDED = SOURCE / "tests" / "cli" / "stored" / "0.1.0" / "gpu.jsonl"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
@@ -96,7 +96,8 @@ def test_saving_replaces_other_records_only_by_force(python):
 def test_a_folder_is_still_found_after_a_change_of_directory(python):
     python(f"""
         import shutil, warptally
-        shutil.copytree({str(RECORDED.parent)!r}, "-results")
+        os.mkdir("-results")
+        shutil.copy({str(RECORDED)!r}, "-results")
         p = warptally.load("-results")
         os.chdir("/")
         assert launches(p) == {{"transpose_naive": 10, "transpose_tiled": 10}}

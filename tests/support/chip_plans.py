@@ -12,13 +12,14 @@ CHIPS_AND_RELEASES = [
 
 
 def plan(folder, chip, release, **env):
-    """The names under each label of `warptally metrics bounds`: "metrics", "one pass" and "reads"."""
+    """The metrics of `bounds` that fit the one pass, and the counters that the set reads on that chip."""
     library = cupti_release.library(release)
     result = warptally(
         folder, "metrics", "bounds", "--chip", chip, "--cupti-library", library, env={"COLUMNS": "4000"} | env
     )
     assert result.returncode == 0, result.stderr
-    return {
-        label: set(re.search(rf"^  {label} +(.*)", result.stdout, re.M)[1].split(", "))
+    asked, fitting, counters = (
+        set(re.search(rf"^  {label} +(.*)", result.stdout, re.M)[1].split(", "))
         for label in ("metrics", "one pass", "reads")
-    }
+    )
+    return asked & fitting, counters

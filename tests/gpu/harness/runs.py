@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib.util
+import json
 import os
 import shlex
 import signal
@@ -165,6 +166,17 @@ def run(name, command, *, turn=Turn.SHARED, env=None, status=0, limit=LIMIT_SECO
 
 def warptally(*arguments, turn=Turn.NONE, **more):
     return run(arguments[0], [WARPTALLY, *arguments], turn=turn, **more)
+
+
+def rows_of(result):
+    """{kernel: its row of the report}"""
+    rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
+    return {row["kernel"]: row for row in rows}
+
+
+def without_input(*command):
+    """A run's input is a pipe, which a command that repeats the program cannot give it twice."""
+    return ["sh", "-c", 'exec "$@" </dev/null', "sh", *command]
 
 
 def library_path():
