@@ -1,7 +1,10 @@
-"""Judges `warptally explain` on benchmarks/pairs: its causes, lines, savings and time."""
+"""Judges `warptally explain` on benchmarks/pairs: its causes, lines and savings.
+
+It also times whole processes in turns with native ones: the pairs, and a PyTorch training run."""
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +18,7 @@ RUN_ONCE = ["before", "1", "fitted", "variants", "algorithms", "harmless"]
 # Kernels that print or use the host's memory are never repeated, and so need later launches.
 RUN_OFTEN = ["before", "4", "causes", "double"]
 MOST_FOR_HARMLESS = 0.15
+RESNET: list[str | Path] = [sys.executable, Path(__file__).parent / "workloads" / "resnet.py", "100"]
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,22 @@ class Outcome:
 
 def seconds_of(*command: str | Path) -> float:
     started = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
+    subprocess.run(command, check=True, capture_output=True, stdin=subprocess.DEVNULL)
     return time.perf_counter() - started
+
+
+def time_in_turns(title: str, command: list[str | Path], warptally: Path, file: str, repeats: int) -> float:
+    """The median seconds of whole processes under `explain`. `file` keeps the last one's records."""
+    native, ours = [], []
+    for _ in range(repeats):
+        Path(file).unlink(missing_ok=True)
+        native.append(seconds_of(*command))
+        ours.append(seconds_of(warptally, "explain", "-o", file, "--", *command))
+    spreads = [
+        f"{statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})" for each in (native, ours)
+    ]
+    print(f"{title}: native {spreads[0]}, explain {spreads[1]}", flush=True)
+    return statistics.median(ours)
 
 
 def is_at_fault(kernel: str, file: str, line: int | None) -> bool:
@@ -92,15 +110,22 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="the build tree (build/release)")
     parser.add_argument("--no-ncu", action="store_true", help="leave out ncu, which takes most of the time")
+    parser.add_argument("--repeats", type=int, default=3, help="turns of native and explain (3)")
     arguments = parser.parse_args()
+    if arguments.repeats < 1:
+        parser.error("--repeats must be 1 or more")
     warptally, pairs = arguments.build / "bin" / "warptally", arguments.build / "benchmarks" / "pairs"
     with tempfile.TemporaryDirectory() as folder:
         times = subprocess.check_output([pairs, "time"], text=True)
-        ours = seconds_of(warptally, "explain", "-o", f"{folder}/run.jsonl", "--", pairs, *RUN_ONCE)
+        ours = time_in_turns(
+            "The pairs", [pairs, *RUN_ONCE], warptally, f"{folder}/run.jsonl", arguments.repeats
+        )
         seconds_of(warptally, "explain", "-o", f"{folder}/often.jsonl", "--", pairs, *RUN_OFTEN)
         report = subprocess.check_output([warptally, "report", folder, "--format", "json"], text=True)
+        time_in_turns(
+            "100 steps of ResNet-50", RESNET, warptally, f"{folder}/resnet.jsonl", arguments.repeats
+        )
     met = print_verdicts(outcomes(times, report))
-    print(f"native {seconds_of(pairs, *RUN_ONCE):.2f} s, explain {ours:.2f} s")
     if not arguments.no_ncu:
         theirs = seconds_of("ncu", "--clock-control", "none", "--set", "full", pairs, *RUN_ONCE)
         print(f"ncu --set full {theirs:.1f} s, which is {theirs / ours:.1f} times as long")

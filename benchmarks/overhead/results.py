@@ -105,7 +105,7 @@ def markdown(result: RowResult) -> str:
             f"### {result.row.title} (`{result.row.name}`)",
             result.row.method,
             _table(header, cases),
-            _table(["Target", "Found", "At most", "Verdict"], verdicts),
+            *([_table(["Target", "Found", "At most", "Verdict"], verdicts)] if verdicts else []),
             *(line for name, runs in result.samples.items() for line in _profile(name, runs[-1])),
         ]
     )

@@ -284,6 +284,20 @@ ROWS = [
         warm_up=200,
     ),
     Row(
+        "instrumented",
+        "The streaming kernel, with every launch instrumented",
+        "Left out: CUDA's start and the first 4 launches.",
+        "streaming",
+        "launch",
+        [
+            native(20),
+            every_launch("instrument", 20),
+            Case("with lines", "warptally", "--engine instrument --sample all --lines", 20, "all"),
+        ],
+        [],
+        warm_up=3,
+    ),
+    Row(
         "distinct",
         "6,000 distinct kernels, once each",
         f"The whole command, with nothing left out. The kernels come as {MODULES} cubins.",

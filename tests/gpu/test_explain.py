@@ -7,7 +7,7 @@ import sys
 import pytest
 from gpu.harness import ncu
 from gpu.harness.device import Turn
-from gpu.harness.runs import WORKLOADS, needs, profile, rows_of, run, warptally, without_input
+from gpu.harness.runs import WORKLOADS, json_of, needs, profile, rows_of, run, without_input
 from gpu.harness.tags import launches_of
 from support import BUILD, WARPTALLY
 from support.pairs import is_marked
@@ -180,7 +180,7 @@ class TestDecoder:
     def test_the_fault_of_a_decoder_in_a_graph_leads_in_full_memory(self):
         result = explain("--rerun", "--", sys.executable, WORKLOADS / "decoder.py", "20")
         assert "decoded 20 tokens" in result.stdout
-        rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
+        rows = json_of("report", result.folder)
         first = max(rows, key=lambda row: row["estimated_saving_ns"] or 0)
         assert ("direct_copy" in first["demangled"], first["finding_cause"]) == (True, "uncoalesced")
         assert first["launches"] == 8 * 21
@@ -191,7 +191,7 @@ class TestResNet:
     def test_one_run_counts_lines_and_nearly_all_of_the_time_has_a_bound(self, note):
         result = explain("--sites", "--", sys.executable, WORKLOADS / "resnet.py", "3")
         assert result.records.of("study") and result.records[-1]["dropped"] == 0
-        rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
+        rows = json_of("report", result.folder)
         bounded = sum(row["estimated_time_percent"] for row in rows if row["bound"])
         note(f"{len(rows)} kernels, and {bounded:.1f}% of their time has a bound")
         assert bounded > 95

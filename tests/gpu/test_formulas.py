@@ -1,11 +1,10 @@
 """The whole catalogue, users' formulas, and the events that only the instrumenting engine has."""
 
 import collections
-import json
 
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import profile, scenarios, warptally
+from gpu.harness.runs import json_of, profile, scenarios
 from support import Records
 
 THREADS = 64 * 256
@@ -14,7 +13,7 @@ FAIR_REASONS = {"no_accesses", "division_by_zero", "no_equivalent", "not_on_chip
 
 
 def test_every_name_gives_a_value_or_a_reason(note):
-    catalogue = json.loads(warptally("metrics", "--format", "json").stdout)
+    catalogue = json_of("metrics")
     names = [entry["name"] for entry in catalogue if entry["name"] not in WIDTHS]
     result = profile("catalogue", scenarios("metrics", "increment"), f"-m '{','.join(names)}'", limit=60)
     (launch,) = result.records.launches

@@ -1,17 +1,15 @@
 """Timing in windows against timing every launch, and counting again after letting go."""
 
-import json
-
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import needs, profile, scenarios, script, warptally
+from gpu.harness.runs import json_of, needs, profile, scenarios, script
 from support import cupti_release
 
 
 def times_of(name, command, options):
     result = profile(name, command, options, turn=Turn.ALONE, limit=120)
     assert result.records[-1]["dropped"] == 0
-    rows = json.loads(warptally("report", *result.files, "--format", "json").stdout)
+    rows = json_of("report", *result.files)
     return result.records, {row["mangled"]: row for row in rows}
 
 

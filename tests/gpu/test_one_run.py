@@ -1,10 +1,8 @@
 """`explain` gets samples and lines in one run, and changes no result: see programs/once.cu."""
 
-import json
-
 import pytest
 from gpu.harness.device import Turn, take
-from gpu.harness.runs import Run, run, scenarios, warptally, warptally_run
+from gpu.harness.runs import Run, json_of, run, scenarios, warptally, warptally_run
 from support import SOURCE, cupti_release
 
 LINES = (SOURCE / "tests" / "gpu" / "programs" / "once.cu").read_text().splitlines()
@@ -30,8 +28,7 @@ def studied(result):
 
 
 def costliest_line(result, kernel):
-    options = "-k", kernel, "--by", "line", "--format", "json"
-    return json.loads(warptally("report", result.folder, *options).stdout)[0]
+    return json_of("report", result.folder, "-k", kernel, "--by", "line")[0]
 
 
 def assert_known_waits(result, note):

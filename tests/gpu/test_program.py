@@ -1,11 +1,10 @@
 """Findings on the whole program, on programs/loops.cu and scripts/with_faults.py."""
 
-import json
 import re
 
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import needs, run, scenarios, script, warptally
+from gpu.harness.runs import json_of, needs, run, scenarios, script, warptally
 from support import SOURCE
 
 LOOPS = SOURCE / "tests" / "gpu" / "programs" / "loops.cu"
@@ -18,7 +17,7 @@ def marked(path):
 
 
 def rows(explained, by):
-    return json.loads(warptally("report", *explained.files, "--by", by, "--format", "json").stdout)
+    return json_of("report", *explained.files, "--by", by)
 
 
 def explain(command):

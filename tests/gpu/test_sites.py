@@ -1,8 +1,6 @@
 """--sites, on scripts/with_sites.py and on a program that calls Thrust."""
 
-import json
-
-from gpu.harness.runs import needs, profile, scenarios, script, warptally
+from gpu.harness.runs import json_of, needs, profile, scenarios, script
 from support import SOURCE
 
 SCRIPT = SOURCE / "tests" / "gpu" / "scripts" / "with_sites.py"
@@ -15,7 +13,7 @@ def line_of(path, mark):
 
 def sites(name, command, engine="counters"):
     run = profile(name, command, "--sites", engine=engine)
-    return json.loads(warptally("report", *run.files, "--by", "site", "--format", "json").stdout)
+    return json_of("report", *run.files, "--by", "site")
 
 
 def assert_planted_leads(rows):

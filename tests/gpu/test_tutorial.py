@@ -1,17 +1,12 @@
 """The commands and edits of docs/tutorial.md, as they are written there."""
 
-import json
 import os
 import shutil
 
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import run, warptally
+from gpu.harness.runs import json_of, run, warptally
 from support import WARPTALLY, manual
-
-
-def rows(*arguments):
-    return json.loads(warptally(*arguments, "--format", "json").stdout)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
@@ -24,7 +19,7 @@ def test_each_round_removes_its_finding_and_the_gate_fails_only_the_first(tmp_pa
 
     files = [tmp_path / f"{number}.jsonl" for number in (1, 2, 3, 4)]
     first, second, third, last = (
-        [row["cause"] for row in rows("report", file, "--by", "finding")] for file in files
+        [row["cause"] for row in json_of("report", file, "--by", "finding")] for file in files
     )
     assert set(first[:2]) == {"repeated_allocation", "uncoalesced"}
     assert (second[0], third[0]) == ("uncoalesced", "bank_conflicts")
@@ -32,7 +27,7 @@ def test_each_round_removes_its_finding_and_the_gate_fails_only_the_first(tmp_pa
     assert set(last).isdisjoint(first[:2] + third[:1])
     assert "repeated_allocation" in warptally("diff", *files[:2]).stdout
     for old, new in (files[1:3], files[2:4]):
-        (change,) = rows("diff", old, new, "-k", "transpose")
+        (change,) = json_of("diff", old, new, "-k", "transpose")
         note(f"promised {change['promised_ns'] / 1e6:.0f} ms, gained {change['gained_ns'] / 1e6:.0f}")
         assert change["change"] == "better"
     assert "transpose(" in (tmp_path / "gain.html").read_text()

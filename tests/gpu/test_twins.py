@@ -1,14 +1,12 @@
 """Kernels that share a symbol and differ in their code: see programs/twin_dense.cu."""
 
-import json
-
 import pytest
-from gpu.harness.runs import needs, profile, scenarios, script, warptally
+from gpu.harness.runs import json_of, needs, profile, scenarios, script
 
 
 def rows_of(kernel, *results):
     files = [file for result in results for file in result.files]
-    rows = json.loads(warptally("report", *files, "--format", "json").stdout)
+    rows = json_of("report", *files)
     return sorted((row["gld_efficiency"], row["launches"]) for row in rows if row["kernel"] == kernel)
 
 

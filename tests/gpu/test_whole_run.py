@@ -1,11 +1,10 @@
 """The default sampling against the truth: see programs/rhythms.cu."""
 
 import itertools
-import json
 
 import pytest
 from gpu.harness.device import Turn
-from gpu.harness.runs import profile, scenarios, warptally
+from gpu.harness.runs import json_of, profile, scenarios, warptally
 
 
 def truth(good, bad):
@@ -47,7 +46,7 @@ def test_a_short_kernels_time_from_the_counters_is_marked_and_bounds_the_traced_
         result = profile(
             "short", scenarios("launches", "period=1"), options, engine="counters", turn=Turn.ALONE
         )
-        rows = json.loads(warptally("report", result.files[0], "--format", "json").stdout)
+        rows = json_of("report", result.files[0])
         return next(each for each in rows if each["kernel"] == "gather")
 
     traced, counted = row("-m none"), row("-m bounds --sample all")

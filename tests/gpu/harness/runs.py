@@ -168,10 +168,13 @@ def warptally(*arguments, turn=Turn.NONE, **more):
     return run(arguments[0], [WARPTALLY, *arguments], turn=turn, **more)
 
 
+def json_of(*arguments):
+    return json.loads(warptally(*arguments, "--format", "json").stdout)
+
+
 def rows_of(result):
     """{kernel: its row of the report}"""
-    rows = json.loads(warptally("report", result.folder, "--format", "json").stdout)
-    return {row["kernel"]: row for row in rows}
+    return {row["kernel"]: row for row in json_of("report", result.folder)}
 
 
 def without_input(*command):
