@@ -80,17 +80,16 @@ std::optional<Fault> device_printf(const Observation& seen, const Floor& /*floor
       seen.load,       pace_without(share)};
 }
 
-std::optional<Fault> divergence(const Observation& seen, const Floor& /*floor*/) {
+std::optional<Fault> divergence(const Observation& seen, const Floor& floor) {
   constexpr double kMostLanes = 0.7;
   // A block that ends in part of a warp leaves lanes idle without any branch.
   const double filled = static_cast<double>(seen.part->shape.threads()) / (32 * seen.warps());
   const double lanes = seen.lanes.number_or(1);
-  if (lanes > kMostLanes) return std::nullopt;
-  Load after = seen.load;
-  for (const Resource resource : {kIssue, kFp64, kXu}) after[resource] *= lanes;
+  // The lanes that idle beside a serial section are filled by its cure, and not by sorting the work.
+  if (lanes > kMostLanes || serial_section(seen, floor)) return std::nullopt;
   const Fault fault{"divergence", filled <= kMostLanes ? cure::kWholeWarps : cure::kSameBranches,
                     fmt::format("Divergence: {:.0f} of a warp's 32 threads run each instruction", 32 * lanes),
-                    nullptr, after};
+                    nullptr, with_full_warps(seen)};
   return filled <= kMostLanes ? fault : at_hot_line(fault, seen, &HotLine::samples);
 }
 

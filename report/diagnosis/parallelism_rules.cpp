@@ -57,6 +57,7 @@ std::optional<Fault> tiny_blocks(const Observation& seen) {
 
 std::optional<Fault> serial_section(const Observation& seen, const Floor& /*floor*/) {
   constexpr double kSpared = 0.85;  // the shared form needs barriers too
+  const Load shared_out = with_full_warps(seen);
   if (has_serial_section(seen)) {
     const double wait = seen.samples.waits("barrier");
     return Fault{
@@ -65,12 +66,12 @@ std::optional<Fault> serial_section(const Observation& seen, const Floor& /*floo
         fmt::format("Serial section: for {:.0f}% of the time, warps wait while one {} of their block works",
                     100 * wait, seen.lanes.number_or(1) < 0.75 ? "thread" : "warp"),
         busiest_line(seen),
-        seen.load,
+        shared_out,
         pace_without(kSpared * wait)};
   }
   if (!has_one_thread_in_a_block(seen)) return std::nullopt;
   return Fault{"serial_section",   cure::kOneThread, "Serial section: one thread of a warp does all the work",
-               busiest_line(seen), seen.load,        32};
+               busiest_line(seen), shared_out,       32};
 }
 
 // More warps hide more latency, until some resource is at its limit.

@@ -35,6 +35,13 @@ inline void lighten(double& load, double removed, double of) {
   if (of > 0) load *= std::max(1 - removed / of, 0.0);
 }
 
+// The load if all 32 lanes ran each instruction.
+inline Load with_full_warps(const Observation& seen) {
+  Load load = seen.load;
+  for (const Resource unit : {kIssue, kFp64, kXu}) load[unit] *= seen.lanes.number_or(1);
+  return load;
+}
+
 // Of warps that spend this share of their time less. The same warps then do as much more.
 inline double pace_without(double waits) { return 1 / std::max(1 - waits, 0.01); }
 

@@ -59,6 +59,12 @@ def test_without_counters_most_faults_are_found_and_no_other_kernel_is_at_its_li
     assert "at_limit" not in {row["verdict"] for row in found.values()}
 
 
+def test_lanes_that_idle_beside_a_serial_section_are_no_divergence():
+    (row,) = rows(RECORDS.with_name("h100-attached.jsonl.gz"), "-k", "waits_at_a_barrier")
+    assert row["lane_instructions"] < 3 * row["warp_instructions"]
+    assert [each["cause"] for each in row["findings"]] == ["serial_section"]
+
+
 def test_each_kind_of_bound_is_named(by_kernel):
     bounds = {
         "plain_copy": "dram",
