@@ -78,10 +78,15 @@ void add_launch(const LaunchRecord& launch, MetricBook& book, Tally& tally) {
   for (const auto& entry : *launch.lines) add_line(entry, others, tally);
 }
 
+Tally& KernelTally::rest() {
+  if (!rest_) rest_ = std::make_unique<Tally>();
+  return *rest_;
+}
+
 Tally& KernelTally::recorded(const SeriesKey& key, bool room) {
   if (room) return series_[key].recorded;
   const auto found = series_.find(key);
-  return found == series_.end() ? rest_ : found->second.recorded;
+  return found == series_.end() ? rest() : found->second.recorded;
 }
 
 // Makes one series of a shape's launches on all devices.
@@ -105,7 +110,7 @@ void KernelTally::set_totals(const ShapeRecord& record, bool room) {
 }
 
 void KernelTally::set_launches(const std::map<std::optional<SeriesKey>, uint64_t>& launches) {
-  if (!totals_) totals_.emplace();
+  if (!totals_) totals_ = std::make_unique<Tally>();
   totals_->launches = 0;
   for (const auto& [key, count] : launches) {
     if (key) series_[*key].launches = count;
@@ -130,7 +135,8 @@ void KernelTally::visit_grown_shapes(RecordVisitor& visitor, const KernelName& n
 }
 
 void KernelTally::set_totals(const KernelRecord& record, MetricBook& book) {
-  auto& totals = totals_.emplace();
+  totals_ = std::make_unique<Tally>();
+  Tally& totals = *totals_;
   totals.launches = record.launches;
   totals.measured = record.measured;
   totals.caveats = record.caveats;
@@ -145,7 +151,7 @@ void KernelTally::set_totals(const KernelRecord& record, MetricBook& book) {
 
 // The rest, with what the totals have beyond the launches that were `seen`.
 Tally KernelTally::unrecorded(const Tally& seen, const MetricBook& book) const {
-  Tally rest = rest_;
+  Tally rest = rest_so_far();
   if (!totals_) return rest;
   const auto& totals = *totals_;
   rest.launches += totals.launches - std::min(totals.launches, seen.launches);
@@ -186,7 +192,7 @@ Tally KernelTally::unrecorded(const Tally& seen, const MetricBook& book) const {
 
 std::map<std::optional<SeriesKey>, Tally> KernelTally::by_series(const MetricBook& book) const {
   std::map<std::optional<SeriesKey>, Tally> tallies;
-  Tally seen = rest_;
+  Tally seen = rest_so_far();
   for (const auto& [key, observed] : series_) {
     auto& tally = tallies[key] = estimate(observed);
     seen.add(tally);
@@ -249,7 +255,8 @@ const std::pair<const Shape, Tally>* KernelTally::nearest_study(const Shape& sha
 }
 
 double KernelTally::launches_per_weight() const {
-  double weights = rest_.weights(), records = static_cast<double>(rest_.launches);
+  const Tally rest = rest_so_far();
+  double weights = rest.weights(), records = static_cast<double>(rest.launches);
   for (const auto& [key, observed] : series_) {
     weights += observed.recorded.weights();
     records += static_cast<double>(observed.recorded.launches);
@@ -258,7 +265,7 @@ double KernelTally::launches_per_weight() const {
 }
 
 bool KernelTally::every_launch_recorded() const {
-  uint64_t recorded = rest_.launches;
+  uint64_t recorded = rest_ ? rest_->launches : 0;
   for (const auto& [key, observed] : series_) recorded += observed.recorded.launches;
   return !totals_ || recorded >= totals_->launches;
 }

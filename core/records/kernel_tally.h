@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -34,7 +35,7 @@ class KernelTally {
   Tally& recorded(const SeriesKey& key, bool room);
   // The same for a `study` record.
   Tally& studied(const Shape& shape) { return studies_[shape]; }
-  Tally& rest() { return rest_; }
+  Tally& rest();
   void set_totals(const ShapeRecord& record, bool room);
   void set_totals(const KernelRecord& record, MetricBook& book);
   // Later counts than the totals have. Without a key, those of the rest.
@@ -57,13 +58,14 @@ class KernelTally {
 
  private:
   SeriesKey join_devices(const Shape& shape);
+  Tally rest_so_far() const { return rest_ ? *rest_ : Tally(); }
   Tally stand_ins() const;
   Tally unrecorded(const Tally& seen, const MetricBook& book) const;
 
   std::map<SeriesKey, Observed> series_;
   std::map<Shape, Tally> studies_;
-  Tally rest_;
-  std::optional<Tally> totals_;
+  // Made when first needed. A tally is large, and most kernels of a running program need neither.
+  std::unique_ptr<Tally> rest_, totals_;
 };
 
 // The `kernel` record of a kernel's total. Its names last as long as `names` and `book`.

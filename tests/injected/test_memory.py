@@ -29,3 +29,12 @@ def test_memory_and_measuring_stay_bounded_with_100000_shapes(host):
     assert len(run.measured) < 2000
     assert run.launches[-1]["id"] > 50_000
     assert run.records.kernels["a"]["launches"] == 100_000
+
+
+def test_a_kernel_takes_under_7_kb(counters):
+    # At that, the 6,000 kernels of benchmarks/overhead leave a third of its 64 MB for buffers and code.
+    kernels = "; ".join(f"launch kernel_{number} ns=1" for number in range(6000))
+    run = counters.profile(f"use; peak_memory; {kernels}; sync; warptally flush; peak_memory", "link")
+    before, after = peaks_mb(run)
+    assert len(run.records.kernels) == 6000
+    assert (after - before) * 1024 / 6000 < 7
