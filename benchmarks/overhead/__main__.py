@@ -56,7 +56,7 @@ def describe_gpu() -> dict[str, str]:
 
 def chosen_cases(row: Row, choice: str) -> list[Case]:
     needed = {name for target in row.targets for name in (*target.cases, target.against, target.above)}
-    cases = [case for case in row.cases if choice == "all" or case.name in needed]
+    cases = [case for case in row.cases if choice == "all" or not needed or case.name in needed]
     return [case for case in cases if choice != "ours" or case.tool != "ncu"]
 
 
