@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         "--cases",
         choices=["all", "targets", "ours"],
         default="all",
-        help="all of them, those that a target needs, or those without ncu",
+        help="all of them, native and those that a target needs, or the latter without ncu",
     )
     parser.add_argument("--json", type=Path, help="write every sample to this file too")
     arguments = parser.parse_args()
@@ -56,7 +56,7 @@ def describe_gpu() -> dict[str, str]:
 
 def chosen_cases(row: Row, choice: str) -> list[Case]:
     needed = {name for target in row.targets for name in (*target.cases, target.against, target.above)}
-    cases = [case for case in row.cases if choice == "all" or not needed or case.name in needed]
+    cases = [case for case in row.cases if choice == "all" or not needed or case.name in {"native", *needed}]
     return [case for case in cases if choice != "ours" or case.tool != "ncu"]
 
 
