@@ -23,7 +23,8 @@ def test_memory_stays_flat_from_one_million_launches_to_ten(host):
 
 
 def test_memory_and_measuring_stay_bounded_with_100000_shapes(host):
-    run = host.profile("use; peak_memory; launch a ns=1 times=100000 step=1; peak_memory")
+    script = "use; peak_memory; launch a ns=1 times=100000 step=1; peak_memory"
+    run = host.profile(script, overhead=100)  # the same picks, whatever the load
     before, after = peaks_mb(run)
     assert after - before < 64
     assert len(run.measured) < 2000
