@@ -102,10 +102,10 @@ def test_only_another_process_on_the_same_gpu_is_company(counters, crowded):
     assert [launch["device"] for launch in run.launches if "shared_gpu" in launch["caveats"]] == [crowded]
 
 
-def start_with_bounds(host, script):
+def start_with_bounds(host, script, **more):
     """The process, and the file that brings another process to its GPU."""
     crowd = host.root / "crowd"
-    env = ONE_PASS | {"FAKE_CROWD_FILE": crowd}
+    env = ONE_PASS | {"FAKE_CROWD_FILE": crowd} | more
     return host.start(script, env=env, metrics="bounds", sample="all", trace=True), crowd
 
 
@@ -123,7 +123,11 @@ def test_launches_are_marked_once_another_process_has_come(counters):
 
 def test_a_replay_is_marked_if_another_process_was_seen_before_or_after_it(counters):
     graph = "capture stream=s; launch a stream=s ns=3000; instantiate g stream=s"
-    process, crowd = start_with_bounds(counters, graph + "; replay g; sync; say done; read" * 4)
+    # A look of 0.2 s puts the next off for 10 s, so the only ones are those after each replay.
+    slow = "nvmlDeviceGetComputeRunningProcesses:200+"
+    process, crowd = start_with_bounds(
+        counters, graph + "; replay g; sync; say done; read" * 4, FAKE_SLOW=slow
+    )
     for change in (crowd.touch, crowd.unlink):
         assert process.stdout.readline() == "done\n"
         change()
