@@ -47,6 +47,12 @@ def note(record_property):
     return lambda text: record_property("note", text)
 
 
+def pytest_runtest_logreport(report):
+    """At once, as the suite is long, and a job's time limit can come before the summary."""
+    if report.failed and "PYTEST_XDIST_WORKER" not in os.environ:
+        print(f"\n{report.nodeid}:\n{report.longreprtext}\n{report.capstdout[-4000:]}", flush=True)
+
+
 def pytest_terminal_summary(terminalreporter):
     for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
         for name, text in report.user_properties:
