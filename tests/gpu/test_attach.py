@@ -49,7 +49,12 @@ class TestBusyThreads:
         note(f"worst request: {max(map(float, worst))} s")
         assert (host.status, wrong) == (0, ("0",) * 8)
         if way != "capture":  # no launch is counted while a capture is open
-            assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
+            measured = [launch for launch in visit.records.launches if launch["measured"]]
+            assert {launch["metrics"]["gld_efficiency"] for launch in measured} == {12.5}
+            kernel = visit.records.kernels["increment"]
+            whole = kernel["metrics"]["gld_efficiency"], kernel["missing"].get("gld_efficiency")
+            # Two threads of eight make about a quarter of the launches. With more in nodes, it is unknown.
+            assert whole == (12.5, None) or (way, whole) == ("replay", (None, "graph_node"))
 
     @pytest.mark.parametrize("release", ["12.8", "13.1", "13.2"])
     def test_earlier_code_is_read_with_other_releases_of_cupti(self, release):

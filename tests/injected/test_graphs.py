@@ -108,3 +108,12 @@ def test_nodes_with_wrong_correlation_ids_lend_no_time_and_their_loss_is_told(co
     run = profile(counters, script, env={"FAKE_NODE_ID_SHIFT": shift}, metrics="none", trace=True)
     assert run.column("duration_ns") == [4000] * 5
     assert "2 records were dropped" in run.told("records_dropped")
+
+
+@pytest.mark.parametrize(("replays", "expected"), [(5, (12.5, None)), (6, (None, "graph_node"))])
+def test_a_kernel_with_over_a_quarter_of_its_launches_in_nodes_is_unknown(counters, replays, expected):
+    launch = "launch a stream=s load=128/32"
+    graph = f"capture stream=s; {launch}; instantiate g stream=s; replay g stream=s times={replays}"
+    run = counters.run(f"{graph}; {launch} times={20 - replays}; sync", sample="all")
+    kernel = run.records.kernels["a"]
+    assert (kernel["metrics"]["gld_efficiency"], kernel["missing"].get("gld_efficiency")) == expected
