@@ -12,6 +12,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from spread import spread
+
 DEFAULT_BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
 WITHOUT_LINES = {"", "small_grid", "low_occupancy", "tail_wave", "debug_build"}
 RUN_ONCE = ["before", "1", "fitted", "variants", "algorithms", "harmless"]
@@ -53,10 +55,7 @@ def time_in_turns(title: str, command: list[str | Path], warptally: Path, file: 
         Path(file).unlink(missing_ok=True)
         native.append(seconds_of(*command))
         ours.append(seconds_of(warptally, "explain", "-o", file, "--", *command))
-    spreads = [
-        f"{statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})" for each in (native, ours)
-    ]
-    print(f"{title}: native {spreads[0]}, explain {spreads[1]}", flush=True)
+    print(f"{title}: native {spread(native)}, explain {spread(ours)}", flush=True)
     return statistics.median(ours)
 
 

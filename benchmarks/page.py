@@ -4,13 +4,13 @@ python3 benchmarks/page.py build/release/bin/warptally
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from reader import records
+from spread import spread
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.browser import CHROMIUM, Browser
@@ -27,10 +27,6 @@ def load(browser: Browser, page: Path, kernels: int) -> tuple[float, float]:
     if shown != kernels:
         sys.exit(f"the page shows {shown} of {kernels} kernels")
     return ms / 1000, spent["TaskDuration"]
-
-
-def spread(seconds: tuple[float, ...]) -> str:
-    return f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
 
 
 def main() -> None:
