@@ -255,8 +255,8 @@ const std::pair<const Shape, Tally>* KernelTally::nearest_study(const Shape& sha
 }
 
 double KernelTally::launches_per_weight() const {
-  const Tally rest = rest_so_far();
-  double weights = rest.weights(), records = static_cast<double>(rest.launches);
+  double weights = rest_ ? rest_->weights() : 0;
+  double records = rest_ ? static_cast<double>(rest_->launches) : 0;
   for (const auto& [key, observed] : series_) {
     weights += observed.recorded.weights();
     records += static_cast<double>(observed.recorded.launches);
