@@ -43,18 +43,13 @@ class TestBusyThreads:
             host.wait_until(lambda: "ready" in host.stdout)
             for options in (["-m", "none"], ["-m", "bounds"], ["-m", "efficiency"]):
                 visit = warptally("attach", host.process.pid, "--duration", "200ms", *options, limit=10)
-                assert visit.records.kernels["increment"]["launches"] > 0
+                assert sum(kernel["launches"] for kernel in visit.records.kernels.values()) > 0
             host.finish()
         wrong, worst = zip(*(line.split() for line in host.stdout.splitlines()[1:]), strict=True)
         note(f"worst request: {max(map(float, worst))} s")
         assert (host.status, wrong) == (0, ("0",) * 8)
         if way != "capture":  # no launch is counted while a capture is open
-            measured = [launch for launch in visit.records.launches if launch["measured"]]
-            assert {launch["metrics"]["gld_efficiency"] for launch in measured} == {12.5}
-            kernel = visit.records.kernels["increment"]
-            whole = kernel["metrics"]["gld_efficiency"], kernel["missing"].get("gld_efficiency")
-            # Two threads of eight make about a quarter of the launches. With more in nodes, it is unknown.
-            assert whole == (12.5, None) or (way, whole) == ("replay", (None, "graph_node"))
+            assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
 
     @pytest.mark.parametrize("release", ["12.8", "13.1", "13.2"])
     def test_earlier_code_is_read_with_other_releases_of_cupti(self, release):

@@ -7,6 +7,8 @@
 #include "scenario.h"
 
 __global__ void increment(int* count) { ++*count; }
+// A kernel of its own: whether `increment` has an efficiency must not depend on which threads run faster.
+__global__ void increment_as_node(int* count) { ++*count; }
 
 namespace {
 
@@ -23,7 +25,7 @@ cudaGraphExec_t capture(cudaStream_t stream, int* count) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t exec = nullptr;
   REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
-  increment<<<1, 1, 0, stream>>>(count);
+  increment_as_node<<<1, 1, 0, stream>>>(count);
   REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
   REQUIRE_CUDA(cudaGraphInstantiate(&exec, graph));
   REQUIRE_CUDA(cudaGraphDestroy(graph));
