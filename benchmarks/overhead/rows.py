@@ -109,6 +109,10 @@ def every_launch(engine: str, timed: int = 1, most_repeats: int = 100) -> Case:
     return Case(f"{engine}, all", "warptally", options, timed, "all", most_repeats=most_repeats)
 
 
+def five_hardware_passes(timed: int) -> Case:
+    return Case("counters, all", "warptally", f"--sample all -m {','.join(PIPES)}", timed, "all", passes=5)
+
+
 def for_a_minute(name: str, title: str, workload: Literal["train", "generate"], limit: float) -> Row:
     cases = [
         Case("defaults", "warptally", "", 60, limit_seconds=90),
@@ -183,11 +187,18 @@ ROWS = [
         "The PerfWorks names of `-m pipes` on GH100. Left out: CUDA's start and the first 2 launches.",
         "tiny",
         "launch",
-        [
-            Case("counters, all", "warptally", f"--sample all -m {','.join(PIPES)}", 20, "all", passes=5),
-            ncu(10, metrics=PIPES),
-        ],
+        [native(100_000), five_hardware_passes(20), ncu(10, metrics=PIPES)],
         [Target(("counters, all",), 1 / 3, "ncu")],
+        warm_up=1,
+    ),
+    Row(
+        "passes-memory",
+        "The same passes of a streaming kernel, with 2.7 GB to save and restore",
+        "Left out: CUDA's start and the first 2 launches.",
+        "streaming",
+        "launch",
+        [native(20), five_hardware_passes(20), ncu(10, metrics=PIPES)],
+        [],
         warm_up=1,
     ),
     Row(
