@@ -109,8 +109,9 @@ def every_launch(engine: str, timed: int = 1, most_repeats: int = 100) -> Case:
     return Case(f"{engine}, all", "warptally", options, timed, "all", most_repeats=most_repeats)
 
 
-def five_hardware_passes(timed: int) -> Case:
-    return Case("counters, all", "warptally", f"--sample all -m {','.join(PIPES)}", timed, "all", passes=5)
+def five_passes(metrics: list[str]) -> list[Case]:
+    ours = Case("counters, all", "warptally", f"--sample all -m {','.join(metrics)}", 20, "all", passes=5)
+    return [ours, ncu(10, metrics=metrics)]
 
 
 def for_a_minute(name: str, title: str, workload: Literal["train", "generate"], limit: float) -> Row:
@@ -172,12 +173,7 @@ ROWS = [
         "Both tools get the same PerfWorks names. Left out: CUDA's start and the first 2 launches.",
         "tiny",
         "launch",
-        [
-            Case(
-                "counters, all", "warptally", f"--sample all -m {','.join(FIVE_PASSES)}", 20, "all", passes=5
-            ),
-            ncu(10, metrics=FIVE_PASSES),
-        ],
+        five_passes(FIVE_PASSES),
         [Target(("counters, all",), 1 / 3, "ncu")],
         warm_up=1,
     ),
@@ -187,7 +183,7 @@ ROWS = [
         "The PerfWorks names of `-m pipes` on GH100. Left out: CUDA's start and the first 2 launches.",
         "tiny",
         "launch",
-        [native(100_000), five_hardware_passes(20), ncu(10, metrics=PIPES)],
+        [native(100_000), *five_passes(PIPES)],
         [Target(("counters, all",), 1 / 3, "ncu")],
         warm_up=1,
     ),
@@ -197,7 +193,7 @@ ROWS = [
         "Left out: CUDA's start and the first 2 launches.",
         "streaming",
         "launch",
-        [native(20), five_hardware_passes(20), ncu(10, metrics=PIPES)],
+        [native(20), *five_passes(PIPES)],
         [],
         warm_up=1,
     ),
