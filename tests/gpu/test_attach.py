@@ -49,6 +49,8 @@ class TestBusyThreads:
         note(f"worst request: {max(map(float, worst))} s")
         assert (host.status, wrong) == (0, ("0",) * 8)
         if way != "capture":  # no launch is counted while a capture is open
+            measured = [launch for launch in visit.records.launches if launch["measured"]]
+            assert {launch["metrics"]["gld_efficiency"] for launch in measured} == {12.5}
             assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
 
     @pytest.mark.parametrize("release", ["12.8", "13.1", "13.2"])
