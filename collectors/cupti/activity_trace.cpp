@@ -184,6 +184,8 @@ void ActivityTrace::read(uint8_t* buffer, size_t filled) {
     }
   }
   sink_(runs);
+  // A forced flush can bring a record that is not yet written, and nothing tells what lies behind it.
+  if (status == CUPTI_ERROR_INVALID_KIND) return recorder_.count_dropped(1);
   if (status != CUPTI_ERROR_MAX_LIMIT_REACHED) api_.check(status, "cuptiActivityGetNextRecord");
 }
 

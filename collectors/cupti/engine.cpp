@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 using Use = Plan::Use;
 
 constexpr auto kForLock = 2s;
+constexpr auto kForLastLaunch = 100ms;
 constexpr auto kLastWait = 5s;  // for the kernels of a collection that ends before its process
 // After a drain the GPU idles until the host is ahead again. The rest of the wait is the program's own work.
 constexpr uint64_t kMostIdleNs = 1'000'000;
@@ -471,10 +472,14 @@ void CuptiEngine::complete(Ending ending) {
       collect_counts(1s);
       read_samples(true);
     });
+  }
+  auto exclusive = gate_.lock(kForLock);
+  if (session_.is_open()) {
+    exclusive.close(kForLastLaunch);  // or the buffer could come while a launch is writing its record
     barrier(&pipeline_.recorder, [&] { trace_.activity().flush(true); });
   }
-  if (const auto exclusive = gate_.lock(kForLock))
-    counter_probe_.abandon(session_.is_open() ? why::unfinished : why::collection_failed);
+  if (exclusive) counter_probe_.abandon(session_.is_open() ? why::unfinished : why::collection_failed);
+  exclusive.end();
   trace_.timing().give_up();
   report_costs();
 }

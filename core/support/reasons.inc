@@ -88,7 +88,7 @@ REASON(output_failed, "the disk is full, or the path cannot be written. Nothing 
        "The program runs on, and nothing more is recorded. Give --output a place with room.")
 REASON(output_renamed, "the file exists or is another process's. Put `%p` or `%r` in `--output`, or add `--force`.",
        "Put %p or %r in --output to give each process a name, or add --force to overwrite.")
-REASON(records_dropped, "records came faster than they could be taken. Select fewer launches, drop `--trace`, or write to a faster disk.",
+REASON(records_dropped, "records were lost, mostly because they came faster than they could be taken. Select fewer launches, drop `--trace`, or write to a faster disk.",
        "Traces, copies, ranges and call sites lack those. Kernels' calls are whole unless they have `>`. Select fewer launches, or write to a faster disk.")
 REASON(driver_unavailable, "`libcuda.so.1` is absent or too old, or sees no GPU. In a container, add `--gpus all`.",
        "Install NVIDIA's driver, or start the container with `--gpus all`.")

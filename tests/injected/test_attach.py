@@ -106,6 +106,17 @@ def test_attach_prints_bounds_and_writes_records_again_and_again(serve):
     server.stop()
 
 
+@pytest.mark.parametrize("work", ["launch own trace=slow", "replay slow"])
+def test_a_visit_ends_cleanly_while_a_launch_is_writing_its_record(serve, work):
+    graph = "capture stream=s; launch own stream=s trace=slow; instantiate slow stream=s"
+    server = serve(f"{graph}; thread; until done; {work}; end; end; say ready; read; set done; join")
+    visit = server.ask("attach", "--duration", "300ms", "-m", "none", "-o", "one.jsonl")
+    records = server.records("one.jsonl")
+    assert (visit.returncode, records.notices, records[-1]["dropped"]) == (0, [], 0)
+    assert records.kernels["own"]["timed"] > 0
+    server.stop()
+
+
 def test_another_process_is_noticed_without_prolonging_a_sampled_replay(serve, counters):
     crowd, log = counters.root / "crowd", counters.root / "calls"
     loop = "thread; until done; replay g; sync; sleep 2; end; end"

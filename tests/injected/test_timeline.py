@@ -52,6 +52,12 @@ def test_a_record_that_is_never_completed_costs_no_other_its_time(counters):
     assert (run.records.kernels["many"]["timed"], run.records[-1]["dropped"]) == (80000, 0)
 
 
+def test_a_record_that_cannot_be_read_counts_as_dropped_and_keeps_those_before_it(counters):
+    run = counters.run("launch early times=3; launch last trace=blank; sync", metrics="none")
+    assert [run.records.kernels[name]["timed"] for name in ("early", "last")] == [3, 0]
+    assert (run.records.notices, run.records[-1]["dropped"]) == (["records_dropped"], 1)
+
+
 def test_work_whose_records_were_lost_is_not_taken_for_an_idle_gpu(counters):
     graph = "capture stream=s; launch node stream=s ns=4000000; instantiate g stream=s"
     script = f"{graph}; " + f"{WORK}; replay g; sync; sleep 3; " * 20

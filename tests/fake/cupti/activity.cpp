@@ -1,5 +1,6 @@
 // Activity tracing. A record takes its place in a buffer at launch and gets its times when the work ends. A
-// buffer goes back only when all its records are complete, unless the flush is forced.
+// buffer goes back only when all its records are complete, unless the flush is forced. Then it cannot be read
+// past a record that a call is still writing, which a slow one is for 10 ms, and a blank one for ever.
 
 #include <cupti.h>
 
@@ -82,8 +83,19 @@ struct Tracer : Observer {
     auto* placed = new (buffer->memory + buffer->used) Record(record);
     buffer->used += size_of(record.kind);
     ++buffer->incomplete;
-    buffer->is_stuck |= task.work.trace == Trace::Stuck;
-    if (task.work.trace == Trace::Stuck) return;
+    const Trace way = task.work.trace;
+    if (way == Trace::Slow || way == Trace::Blank) placed->kind = CUPTI_ACTIVITY_KIND_INVALID;
+    if (way == Trace::Slow) {
+      {
+        const Unlocked unlocked;
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      }
+      if (buffer->memory != nullptr) placed->kind = record.kind;
+    }
+    if (way == Trace::Stuck || way == Trace::Blank) {
+      buffer->is_stuck = true;
+      return;
+    }
     task.effects.emplace_back([buffer, placed](const Task& done) {
       --buffer->incomplete;
       if (buffer->memory == nullptr || done.work.trace == Trace::Zero) return;
@@ -250,7 +262,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t used, CUpti_Activ
     if (next < buffer || next > buffer + used)
       die("cuptiActivityGetNextRecord with a record of another buffer");
     found = next != buffer + used;
-    if (found) *record = reinterpret_cast<CUpti_Activity*>(next);
+    if (!found) return;
+    require_known(reinterpret_cast<CUpti_Activity*>(next)->kind);
+    *record = reinterpret_cast<CUpti_Activity*>(next);
   };
   return status != CUPTI_SUCCESS || found ? status : CUPTI_ERROR_MAX_LIMIT_REACHED;
 }

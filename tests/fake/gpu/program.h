@@ -24,7 +24,7 @@ struct Traffic {
   uint64_t sectors = 0;
 };
 
-enum class Trace { Right, Zero, Reversed, Dropped, Stuck };
+enum class Trace { Right, Zero, Reversed, Dropped, Stuck, Slow, Blank };
 
 // A kernel's one parameter: what this launch does.
 struct Work {

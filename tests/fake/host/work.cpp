@@ -4,7 +4,7 @@
 //                 via=runtime|driver|ex|cluster|cooperative|per_thread|ex_per_thread|cooperative_per_thread
 //                 load=128/8 store=128/4 async=0/0 atomic=0/0 (bytes/sectors of each block) width=4 stride=8
 //                 conflicts=0 busy=PART_OF_A_COUNTER lanes=32
-//                 ns=2000 early=0 sets=FLAG waits=FLAG fault=1 trace=zero|reversed|dropped|stuck
+//                 ns=2000 early=0 sets=FLAG waits=FLAG fault=1 trace=zero|reversed|dropped|stuck|slow|blank
 //   allocate      mb=N, or leave=N: all but N MB; free=1
 //   host_function stream= waits=FLAG
 //   hold          stream=: makes it wait for a word in memory, until `let_go`
@@ -33,7 +33,8 @@ fake::Traffic traffic(const std::string& text) {
 fake::Work block_work(const Statement& statement) {
   using enum fake::Trace;
   const std::map<std::string, fake::Trace> traces = {
-      {"", Right}, {"zero", Zero}, {"reversed", Reversed}, {"dropped", Dropped}, {"stuck", Stuck}};
+      {"", Right},      {"zero", Zero}, {"reversed", Reversed}, {"dropped", Dropped},
+      {"stuck", Stuck}, {"slow", Slow}, {"blank", Blank}};
   const auto named_flag = [&](const char* key) {
     return statement.options.contains(key) ? &flag(statement.text(key)) : nullptr;
   };
