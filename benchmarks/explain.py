@@ -17,8 +17,9 @@ from spread import spread
 DEFAULT_BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
 WITHOUT_LINES = {"", "small_grid", "low_occupancy", "tail_wave", "debug_build"}
 RUN_ONCE = ["before", "1", "fitted", "variants", "algorithms", "harmless"]
-# Kernels that print or use the host's memory are never repeated, and so need later launches.
-RUN_OFTEN = ["before", "4", "causes", "double"]
+# Studies end after 30 s, so the findings come from shorter runs. Kernels that print or use the host's memory
+# are never repeated, and so need later launches.
+JUDGED = [["1", "fitted", "variants"], ["1", "algorithms", "harmless"], ["4", "causes", "double"]]
 MOST_FOR_HARMLESS = 0.15
 RESNET: list[str | Path] = [sys.executable, Path(__file__).parent / "workloads" / "resnet.py", "100"]
 
@@ -48,13 +49,13 @@ def seconds_of(*command: str | Path) -> float:
     return time.perf_counter() - started
 
 
-def time_in_turns(title: str, command: list[str | Path], warptally: Path, file: str, repeats: int) -> float:
-    """The median seconds of whole processes under `explain`. `file` keeps the last one's records."""
+def time_in_turns(title: str, command: list[str | Path], warptally: Path, repeats: int) -> float:
+    """The median seconds of whole processes under `explain`."""
     native, ours = [], []
     for _ in range(repeats):
-        Path(file).unlink(missing_ok=True)
         native.append(seconds_of(*command))
-        ours.append(seconds_of(warptally, "explain", "-o", file, "--", *command))
+        with tempfile.TemporaryDirectory() as folder:
+            ours.append(seconds_of(warptally, "explain", "-o", f"{folder}/run.jsonl", "--", *command))
     print(f"{title}: native {spread(native)}, explain {spread(ours)}", flush=True)
     return statistics.median(ours)
 
@@ -114,16 +115,13 @@ def main() -> int:
     if arguments.repeats < 1:
         parser.error("--repeats must be 1 or more")
     warptally, pairs = arguments.build / "bin" / "warptally", arguments.build / "benchmarks" / "pairs"
+    ours = time_in_turns("The pairs", [pairs, *RUN_ONCE], warptally, arguments.repeats)
+    time_in_turns("100 steps of ResNet-50", RESNET, warptally, arguments.repeats)
+    times = subprocess.check_output([pairs, "time"], text=True)
     with tempfile.TemporaryDirectory() as folder:
-        times = subprocess.check_output([pairs, "time"], text=True)
-        ours = time_in_turns(
-            "The pairs", [pairs, *RUN_ONCE], warptally, f"{folder}/run.jsonl", arguments.repeats
-        )
-        seconds_of(warptally, "explain", "-o", f"{folder}/often.jsonl", "--", pairs, *RUN_OFTEN)
+        for number, part in enumerate(JUDGED):
+            seconds_of(warptally, "explain", "-o", f"{folder}/{number}.jsonl", "--", pairs, "before", *part)
         report = subprocess.check_output([warptally, "report", folder, "--format", "json"], text=True)
-        time_in_turns(
-            "100 steps of ResNet-50", RESNET, warptally, f"{folder}/resnet.jsonl", arguments.repeats
-        )
     met = print_verdicts(outcomes(times, report))
     if not arguments.no_ncu:
         theirs = seconds_of("ncu", "--clock-control", "none", "--set", "full", pairs, *RUN_ONCE)

@@ -44,7 +44,9 @@ def pairs():
 
 @pytest.fixture(scope="module")
 def plain():
-    return rows_of(explain("--", PAIRS, "before", "1", *FIRST_SETS))
+    """In two halves, since studies end after 30 s, which all of them can take."""
+    early, late = (explain("--", PAIRS, "before", "1", *sets) for sets in (FIRST_SETS[:2], FIRST_SETS[2:]))
+    return rows_of(early) | rows_of(late)
 
 
 @pytest.fixture(scope="module")

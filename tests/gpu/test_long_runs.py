@@ -5,6 +5,9 @@ from gpu.harness.device import Turn
 from gpu.harness.runs import json_of, needs, profile, scenarios, script
 from support import cupti_release
 
+# What docs/method.md says is timed. The windows of new kernels come on top.
+FIRST_LAUNCHES, LAUNCHES_A_SECOND, OUT_OF_TURN = 50_000, 2_500, 10 * 512
+
 
 def times_of(name, command, options):
     result = profile(name, command, options, turn=Turn.ALONE, limit=120)
@@ -20,7 +23,8 @@ def assert_estimates_hold(name, command, note):
         key: row["launches"] for key, row in exact.items()
     }
     timed = sum(row["timed"] for row in rows.values())
-    assert timed < records[-1]["launches"] / 2
+    assert timed <= FIRST_LAUNCHES + LAUNCHES_A_SECOND * records[-1]["wall_ns"] / 1e9 + OUT_OF_TURN
+    assert timed < records[-1]["launches"]
     errors = [
         rows[key]["estimated_total_ns"] / row["total_ns"] - 1
         for key, row in exact.items()

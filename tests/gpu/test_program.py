@@ -1,6 +1,7 @@
 """Findings on the whole program, on programs/loops.cu and scripts/with_faults.py."""
 
 import re
+import statistics
 
 import pytest
 from gpu.harness.device import Turn
@@ -30,10 +31,12 @@ def native_ns(scenario):
 
 @pytest.mark.parametrize("cause", ["host_sync", "repeated_allocation", "pageable_copy", "host_bound"])
 def test_a_loop_gets_its_cause_first_and_its_fixed_form_gets_none(cause, note):
+    before_ns = native_ns(cause)
     first = rows(explain(scenarios("loops", cause)), "finding")[0]
     assert first["cause"] == cause
     assert (cause, first["site_line"]) in marked(LOOPS)
-    gain_ns = native_ns(cause) - native_ns(f"{cause}=fixed")
+    # One run is no yardstick: nine of the loop that allocates took from 107 to 208 ms.
+    gain_ns = statistics.median([before_ns, native_ns(cause), native_ns(cause)]) - native_ns(f"{cause}=fixed")
     note(f"promised {first['saving_ns'] / 1e6:.0f} ms, gained {gain_ns / 1e6:.0f}")
     assert gain_ns / 2 < first["saving_ns"] < 2 * gain_ns
     assert rows(explain(scenarios("loops", f"{cause}=fixed")), "finding") == []
