@@ -86,10 +86,7 @@ struct Tracer : Observer {
     const Trace way = task.work.trace;
     if (way == Trace::Slow || way == Trace::Blank) placed->kind = CUPTI_ACTIVITY_KIND_INVALID;
     if (way == Trace::Slow) {
-      {
-        const Unlocked unlocked;
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      }
+      sleep_unlocked(std::chrono::milliseconds(10));
       if (buffer->memory != nullptr) placed->kind = record.kind;
     }
     if (way == Trace::Stuck || way == Trace::Blank) {
@@ -179,8 +176,7 @@ struct Tracer : Observer {
       changed.wait(big_lock(),
                    [&] { return std::ranges::any_of(buffers, [](auto& buffer) { return buffer->full; }); });
       deliver([](const Buffer& buffer) { return buffer.full && buffer.incomplete == 0; });
-      const Unlocked unlocked;
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      sleep_unlocked(std::chrono::microseconds(200));
     }
   }
 };

@@ -57,10 +57,7 @@ void to_host(void* target, CUdeviceptr source, size_t size, CUstream stream) {
 
 void fill(CUdeviceptr target, unsigned char value, size_t size, CUstream stream) {
   ++machine().memset_calls;
-  if (const int ms = setting("FAKE_MEMSET_MS", 0); ms != 0) {
-    const Unlocked unlocked;
-    std::this_thread::sleep_for(std::chrono::milliseconds(ms));
-  }
+  if (const int ms = setting("FAKE_MEMSET_MS", 0); ms != 0) sleep_unlocked(std::chrono::milliseconds(ms));
   --machine().memset_calls;
   transfer(Task::kMemset, size, stream, [=, to = memory_at(target, size)] { std::memset(to, value, size); });
 }

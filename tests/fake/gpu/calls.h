@@ -6,9 +6,11 @@
 //   FAKE_SLOW=PREFIX:MS[+]             the first call whose name begins so, or with + each, takes that long
 //   FAKE_CALL_LOG=FILE                 gets a line `NAME STATUS` for each of the tool's calls
 
+#include <chrono>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 namespace fake {
@@ -23,6 +25,11 @@ struct Unlocked {
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
 };
+
+inline void sleep_unlocked(std::chrono::nanoseconds time) {
+  const Unlocked unlocked;
+  std::this_thread::sleep_for(time);
+}
 
 struct Refusal {
   int status;

@@ -130,8 +130,7 @@ void wait_for(const Marks& marks, const char* waiter) {
   for (advance(); !reached(marks); advance()) {
     if (std::chrono::steady_clock::now() > deadline)
       die(std::string(waiter) + " waits for work that never ends");
-    const Unlocked unlocked;
-    std::this_thread::sleep_for(std::chrono::nanoseconds(kLatencyNs));
+    sleep_unlocked(std::chrono::nanoseconds(kLatencyNs));
   }
 }
 
