@@ -136,6 +136,8 @@ void Collection::try_to_leave() {
 
 void Collection::complete(Engine::Ending ending) {
   if (engine_.engine != nullptr) barrier(&recorder_, [&] { engine_.engine->complete(ending); });
+  if (ending == Engine::Ending::OfCollection) barrier(&recorder_, [&] { try_to_leave(); });
+  if (engine_.engine != nullptr) barrier(&recorder_, [&] { engine_.engine->give_up(); });
 }
 
 void Collection::end_engine() {
@@ -143,7 +145,6 @@ void Collection::end_engine() {
   const bool was_delayed = phase_.exchange(Phase::Leaving) == Phase::Delayed;
   recorder_.close_window();
   complete(Engine::Ending::OfCollection);
-  barrier(&recorder_, [&] { try_to_leave(); });
   complete_file(was_delayed);
 }
 

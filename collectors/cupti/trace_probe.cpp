@@ -1,5 +1,7 @@
 #include "collectors/cupti/trace_probe.h"
 
+#include "collectors/launch/barrier.h"
+
 namespace warptally::cupti {
 namespace {
 
@@ -100,7 +102,9 @@ void TraceProbe::force_trace(Context& context) {
   auto exclusive = gate_.lock();
   if (capturing_ || !exclusive.close(plan_.patience.other_launches)) return;
   context.drain(plan_.patience.earlier_work);
-  activity_.flush(true);
+  activity_.make_way(true);
+  barrier(&pipeline_.recorder, [&] { activity_.flush(true); });
+  activity_.make_way(false);
   if (timing_.waiting() > TimingJoin::kMostWaiting / 2) timing_.give_up();  // they were lost
 }
 

@@ -61,7 +61,8 @@ class TestBusyThreads:
             host.wait_until(lambda: "ready" in host.stdout)
             visit = warptally("attach", host.process.pid, "--duration", "200ms", "-m", "efficiency")
             host.finish()
-        assert (host.status, visit.records.kernels["increment"]["metrics"]["gld_efficiency"]) == (0, 12.5)
+        assert host.status == 0, host.describe()
+        assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
 
     def test_attach_waits_for_a_program_that_is_just_starting(self):
         command = warptally_run(scenarios("hosts", "busy_server=launch"), "--dormant")

@@ -11,7 +11,7 @@ import pytest
 from gpu.harness.device import Turn, take
 from gpu.harness.runs import Run, profile, run, scenarios, turn_for, warptally, warptally_run
 from gpu.harness.tags import all_tags, tags
-from support import LIBRARY
+from support import LIBRARY, cupti_release
 
 ENDINGS = {
     "_exit": 3,
@@ -68,8 +68,13 @@ def test_ctrl_c_loses_no_count(engine):
     assert victim.records.kernels["earlier"]["launches"] in (printed, printed + 1)  # it prints after a launch
 
 
-def test_a_program_can_exit_while_its_threads_launch(engine):
-    result = profile("exit-launching", scenarios("hosts", "exit_while_launching"), engine=engine, status=4)
+@pytest.mark.parametrize(
+    ("engine", "release"), [("instrument", "installed"), ("counters", "installed"), ("counters", "12.8")]
+)
+def test_a_program_can_exit_while_its_threads_launch(engine, release):
+    options = "" if release == "installed" else f"--cupti-library {cupti_release.library(release)}"
+    command = scenarios("hosts", "exit_while_launching")
+    result = profile("exit-launching", command, options, engine=engine, status=4)
     assert tags(result.records, "earlier") == [1]
     assert result.records[-1]["type"] == "end"
 

@@ -48,7 +48,10 @@ struct Subscriber : Observer {
                                   .contextUid = context ? context->id : 0,
                                   .correlationData = call.scratch,
                                   .correlationId = call.correlation};
+    const int launches = call.entering && call.symbol != nullptr ? 1 : 0;
+    machine().entering_launches += launches;
     send(domain, call.id, &data);
+    machine().entering_launches -= launches;
   }
 
   void show(CUpti_CallbackIdResource id, const Function& function) const {
