@@ -55,7 +55,7 @@ class TestBusyThreads:
 
     @pytest.mark.parametrize("release", ["12.8", "13.1", "13.2"])
     def test_earlier_code_is_read_with_other_releases_of_cupti(self, release):
-        options = f"--dormant --cupti-library {cupti_release.library(release)}"
+        options = f"--dormant {cupti_release.option(release)}"
         command = warptally_run(scenarios("hosts", "busy_server=launch"), options)
         with take(Turn.COUNTERS), Run(f"cupti{release}", command) as host:
             host.wait_until(lambda: "ready" in host.stdout)

@@ -72,7 +72,7 @@ def test_ctrl_c_loses_no_count(engine):
     ("engine", "release"), [("instrument", "installed"), ("counters", "installed"), ("counters", "12.8")]
 )
 def test_a_program_can_exit_while_its_threads_launch(engine, release):
-    options = "" if release == "installed" else f"--cupti-library {cupti_release.library(release)}"
+    options = cupti_release.option(release)
     command = scenarios("hosts", "exit_while_launching")
     result = profile("exit-launching", command, options, engine=engine, status=4)
     assert tags(result.records, "earlier") == [1]

@@ -58,7 +58,7 @@ def test_windows_give_the_times_of_a_training_run(note):
 
 @pytest.mark.parametrize("release", ["installed", "12.8"])
 def test_the_counters_are_taken_again_for_a_new_kernel(release):
-    options = "" if release == "installed" else f"--cupti-library {cupti_release.library(release)}"
+    options = cupti_release.option(release)
     result = profile("busy_threads", scenarios("launches", "busy_threads"), options, turn=Turn.ALONE)
     kernels = result.records.kernels
     assert kernels["gather"]["launches"] == 400_000

@@ -1,5 +1,7 @@
 """`explain` gets samples and lines in one run, and changes no result: see programs/once.cu."""
 
+import shlex
+
 import pytest
 from gpu.harness.device import Turn, take
 from gpu.harness.runs import Run, json_of, run, scenarios, warptally, warptally_run
@@ -10,9 +12,7 @@ LINES = (SOURCE / "tests" / "gpu" / "programs" / "once.cu").read_text().splitlin
 
 @pytest.fixture(scope="module", params=["installed", "12.8", "13.1"])
 def explain(request):
-    library = (
-        [] if request.param == "installed" else ["--cupti-library", cupti_release.library(request.param)]
-    )
+    library = shlex.split(cupti_release.option(request.param))
     return lambda scenario, *options: warptally(
         "explain", *library, *options, "--", *scenarios("once", scenario), turn=Turn.ALONE
     )
@@ -81,8 +81,7 @@ def test_a_wait_is_booked_to_the_line_that_caused_it(explain, way, note):
 @pytest.mark.parametrize("release", ["installed", "12.8"])
 @pytest.mark.parametrize(("way", "options"), [("plain", "--dormant"), ("graph", "--dormant --lines")])
 def test_attach_gives_the_same_lines_again_and_again(release, way, options, note):
-    if release != "installed":
-        options += f" --cupti-library {cupti_release.library(release)}"
+    options += f" {cupti_release.option(release)}"
     command = warptally_run(scenarios("once", f"served={way}"), options)
     with take(Turn.ALONE), Run(f"served-{way}", command) as host:
         host.wait_until(lambda: "ready" in host.stdout)

@@ -180,7 +180,7 @@ def assert_efficiencies_are_the_answers(result):
 
 @pytest.mark.parametrize("release", ["13.1", "13.2"])
 def test_a_cupti_that_may_be_newer_than_the_driver_gives_the_same_numbers(release, note):
-    result = profile(f"cupti{release}", PROGRAM, f"--cupti-library {cupti_release.library(release)}")
+    result = profile(f"cupti{release}", PROGRAM, cupti_release.option(release))
     note(f"{result.records[0]['engine']}, with the notices {result.records.notices}")
     assert by_kernel(result).keys() == ANSWERS.keys()
     assert_efficiencies_are_the_answers(result)
@@ -192,7 +192,7 @@ def test_cupti_12_gives_the_same_numbers_for_programs_of_either_toolkit(program,
     command = scenarios(program, "patterns")
     if not command[0].exists():
         pytest.skip("needs nvcc 12.8, which scripts/setup --gpu installs")
-    options = f"-m {metrics} --cupti-library {cupti_release.library('12.8')}"
+    options = f"-m {metrics} {cupti_release.option('12.8')}"
     result = profile(f"cupti12-{program}", command, options, engine="counters")
     assert_efficiencies_are_the_answers(result)
     if "pipes" in metrics:

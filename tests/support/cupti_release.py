@@ -1,5 +1,7 @@
 """The real CUPTI releases that `scripts/setup` installs, where it can reach conda-forge."""
 
+import shlex
+
 import pytest
 
 from support import SOURCE
@@ -14,3 +16,8 @@ def folder(release, part):
 
 def library(release):
     return folder(release, "lib") / f"libcupti.so.{release.split('.')[0]}"
+
+
+def option(release):
+    """What chooses the release, as it is typed. "installed" is the machine's own, which needs no option."""
+    return "" if release == "installed" else shlex.join(["--cupti-library", str(library(release))])
