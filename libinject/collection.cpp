@@ -136,8 +136,6 @@ void Collection::try_to_leave() {
 
 void Collection::complete(Engine::Ending ending) {
   if (engine_.engine != nullptr) barrier(&recorder_, [&] { engine_.engine->complete(ending); });
-  if (ending == Engine::Ending::OfCollection) barrier(&recorder_, [&] { try_to_leave(); });
-  if (engine_.engine != nullptr) barrier(&recorder_, [&] { engine_.engine->give_up(); });
 }
 
 void Collection::end_engine() {
@@ -145,6 +143,7 @@ void Collection::end_engine() {
   const bool was_delayed = phase_.exchange(Phase::Leaving) == Phase::Delayed;
   recorder_.close_window();
   complete(Engine::Ending::OfCollection);
+  barrier(&recorder_, [&] { try_to_leave(); });
   complete_file(was_delayed);
 }
 

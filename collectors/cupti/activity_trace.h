@@ -57,8 +57,7 @@ class ActivityTrace {
   // CUPTI crashes where kernel tracing is turned on during a memset call. So it must see both sides of these.
   static std::span<const uint32_t> memset_calls();
   void on_memset(const CUpti_CallbackData& call);
-  // With `forced`, also the buffers that hold a kernel still running. Where launches are held up for that,
-  // tracing must be off: with it on, CUPTI 12.8 crashes the program.
+  // With `forced`, also the buffers that hold a kernel still running. No launch call should be under way.
   void flush(bool forced);
   // Whether records come faster than CUPTI's thread hands them over. It would buffer them without limit.
   static bool is_behind();

@@ -52,14 +52,11 @@ void Counters::initialise() {
   is_initialised_ = true;
 }
 
-void Counters::deinitialise() {
+// In CUPTI 12 this call is cuptiFinalize, which ends all callbacks and can crash a thread in a CUDA call.
+void Counters::rest() {
+  if (api_.is_before_cuda13()) return;
   auto params = CUPTI_PARAMS(CUpti_Profiler_DeInitialize_Params);
   if (std::exchange(is_initialised_, false)) api_.cuptiProfilerDeInitialize(&params);
-}
-
-// CUPTI 12 sends its subscriber nothing more once its profiler has been deinitialised.
-void Counters::rest() {
-  if (!api_.is_before_cuda13()) deinitialise();
 }
 
 std::string Counters::open(CUdevice device) {

@@ -30,8 +30,6 @@ class Counters : Shared {
   Reason fail(const VendorError& error, std::string_view loss, Reason* lasting = nullptr);
   // With the gate closed. False if their probe cannot let go now.
   bool release();
-  // Once the collection wants no more callbacks.
-  void deinitialise();
 
   // From any thread. An initialised profiler slows launches, and lets one thread launch at a time.
   void note_launches(uint64_t launches, bool at_once) { lease_.note_launches(launches, at_once); }

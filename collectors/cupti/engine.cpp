@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 using Use = Plan::Use;
 
 constexpr auto kForLock = 2s;
+constexpr auto kForLastLaunch = 100ms;
 constexpr auto kLastWait = 5s;  // for the kernels of a collection that ends before its process
 // After a drain the GPU idles until the host is ahead again. The rest of the wait is the program's own work.
 constexpr uint64_t kMostIdleNs = 1'000'000;
@@ -44,7 +45,6 @@ class CuptiEngine final : public WatchingEngine {
   bool flush() override;
   void complete(Ending ending) override;
   Departure leave() override;
-  void give_up() override;
 
  private:
   // A launch that has the GPU to itself.
@@ -460,16 +460,28 @@ bool CuptiEngine::flush() {
 }
 
 void CuptiEngine::complete(Ending ending) {
-  if (!session_.is_open()) return;
-  // Once every launch has its time only a graph's nodes can be missing, which an exit does not await.
-  if (ending == Ending::OfCollection || !trace_.timing().settled() || counter_probe_.has_batch()) {
-    if (const auto exclusive = lock_unless_capturing()) {
-      for (Context* context : registry_.contexts())
-        context->await(ending == Ending::OfProcess ? 1s : kLastWait);
-    }
+  if (session_.is_open()) {
+    barrier(&pipeline_.recorder, [&] {
+      // Once every launch has its time only a graph's nodes can be missing, which an exit does not await.
+      if (ending == Ending::OfCollection || !trace_.timing().settled() || counter_probe_.has_batch()) {
+        if (const auto exclusive = lock_unless_capturing()) {
+          for (Context* context : registry_.contexts())
+            context->await(ending == Ending::OfProcess ? 1s : kLastWait);
+        }
+      }
+      collect_counts(1s);
+      read_samples(true);
+    });
   }
-  collect_counts(1s);
-  read_samples(true);
+  auto exclusive = gate_.lock(kForLock);
+  if (session_.is_open()) {
+    exclusive.close(kForLastLaunch);  // or the buffer could come while a launch is writing its record
+    barrier(&pipeline_.recorder, [&] { trace_.activity().flush(true); });
+  }
+  if (exclusive) counter_probe_.abandon(session_.is_open() ? why::unfinished : why::collection_failed);
+  exclusive.end();
+  trace_.timing().give_up();
+  report_costs();
 }
 
 Engine::Departure CuptiEngine::leave() {
@@ -480,22 +492,12 @@ Engine::Departure CuptiEngine::leave() {
     barrier(&pipeline_.recorder, [&] { trace_.activity().end(); });
     for (Context* context : registry_.contexts()) context->release();
     if (knows_captures_) earlier_captures::note_none(api_, driver_);
-    counters_.deinitialise();
   }
   const bool has_left = barrier(&pipeline_.recorder, [&] { session_.close(); });
   if (has_left) standby::resume();
   ApiTimer::forget_calls();
   if (!has_left || !the_engine.withdraw() || !ActivityTrace::withdraw()) return Departure::Bound;
   return Departure::Free;
-}
-
-// Leaving has flushed the trace already, unless the process ends or its work was in the way.
-void CuptiEngine::give_up() {
-  if (session_.is_open()) barrier(&pipeline_.recorder, [&] { trace_.activity().flush(true); });
-  if (const auto exclusive = gate_.lock(kForLock))
-    counter_probe_.abandon(session_.is_open() ? why::unfinished : why::collection_failed);
-  trace_.timing().give_up();
-  report_costs();
 }
 
 void CuptiEngine::report_costs() {

@@ -1,7 +1,5 @@
 #include "collectors/cupti/trace_probe.h"
 
-#include "collectors/launch/barrier.h"
-
 namespace warptally::cupti {
 namespace {
 
@@ -102,9 +100,7 @@ void TraceProbe::force_trace(Context& context) {
   auto exclusive = gate_.lock();
   if (capturing_ || !exclusive.close(plan_.patience.other_launches)) return;
   context.drain(plan_.patience.earlier_work);
-  activity_.make_way(true);
-  barrier(&pipeline_.recorder, [&] { activity_.flush(true); });
-  activity_.make_way(false);
+  activity_.flush(true);
   if (timing_.waiting() > TimingJoin::kMostWaiting / 2) timing_.give_up();  // they were lost
 }
 

@@ -25,7 +25,7 @@ class Engine {
   // Hands over all that has finished. False if something has not.
   virtual bool flush() = 0;
 
-  // Once recording is over: waits a while for the kernels that are left, and hands over their results.
+  // Once recording is over: waits a while for the kernels that are left, and hands over all the rest.
   enum class Ending { OfCollection, OfProcess };
   virtual void complete(Ending ending) = 0;
   enum class Departure {
@@ -35,8 +35,6 @@ class Engine {
   };
   // After complete(), in a process that goes on: lets go of what it holds on the GPU.
   virtual Departure leave() = 0;
-  // After complete() and any first try to leave: hands over the launches whose results never came.
-  virtual void give_up() {}
 };
 
 // The engine cannot run in this process.

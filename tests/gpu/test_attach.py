@@ -64,6 +64,19 @@ class TestBusyThreads:
         assert host.status == 0, host.describe()
         assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
 
+    @pytest.mark.parametrize("release", ["installed", "12.8"])
+    def test_a_job_survives_the_ends_of_many_visits(self, release):
+        """A fault in a visit's end hits a launching thread only now and then."""
+        options = f"--dormant {cupti_release.option(release)}"
+        command = warptally_run(scenarios("hosts", "busy_server=launch"), options)
+        with take(Turn.COUNTERS), Run(f"visits-{release}", command) as host:
+            host.wait_until(lambda: "ready" in host.stdout)
+            for _ in range(12):
+                visit = warptally("attach", host.process.pid, "--duration", "200ms", "-m", "efficiency")
+                assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
+            host.finish()
+        assert host.status == 0, host.describe()
+
     def test_attach_waits_for_a_program_that_is_just_starting(self):
         command = warptally_run(scenarios("hosts", "busy_server=launch"), "--dormant")
         with take(Turn.COUNTERS), Run("starting", command) as host:

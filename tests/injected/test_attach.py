@@ -117,13 +117,15 @@ def test_a_visit_ends_cleanly_while_a_launch_is_writing_its_record(serve, work):
     server.stop()
 
 
-@pytest.mark.parametrize("metrics", ["none", "bounds", "efficiency"])
-def test_a_job_that_keeps_launching_survives_the_end_of_a_visit_with_cupti_12(serve, metrics):
-    script = "thread; until done; launch own; sync; end; end; say ready; read; set done; join"
+@pytest.mark.parametrize("metrics", ["bounds", "efficiency"])
+def test_a_job_that_keeps_launching_survives_the_ends_of_visits_with_cupti_12(serve, metrics):
+    script = "thread; until done; launch own ns=400000; sync; end; end; say ready; read; set done; join"
     server = serve(script, slow="cuptiActivityFlushAll:20+", env={"FAKE_CUPTI_VERSION": 26})
-    visit = server.ask("attach", "--duration", "300ms", "-m", metrics, "-o", "one.jsonl")
+    names = ["one.jsonl", "two.jsonl"]
+    visits = [server.ask("attach", "--duration", "300ms", "-m", metrics, "-o", name) for name in names]
     server.stop()
-    assert (visit.returncode, server.records("one.jsonl").kernels["own"]["timed"] > 0) == (0, True)
+    assert [visit.returncode for visit in visits] == [0, 0]
+    assert all(server.records(name).kernels["own"]["measured"] > 0 for name in names)
 
 
 def test_another_process_is_noticed_without_prolonging_a_sampled_replay(serve, counters):

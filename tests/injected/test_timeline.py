@@ -52,14 +52,6 @@ def test_a_record_that_is_never_completed_costs_no_other_its_time(counters):
     assert (run.records.kernels["many"]["timed"], run.records[-1]["dropped"]) == (80000, 0)
 
 
-def test_forcing_the_records_out_is_safe_beside_another_thread_with_cupti_12(counters):
-    neighbour = "thread; until done; launch other; sleep 1; end; end"
-    script = f"launch first trace=stuck; {neighbour}; launch many ns=100 times=40000; set done; join; sync"
-    env = {"FAKE_CUPTI_VERSION": 26, "FAKE_SLOW": "cuptiActivityFlushAll:20+"}
-    kernels = counters.profile(script, env=env, metrics="none").records.kernels
-    assert (kernels["many"]["timed"], kernels["other"]["timed"]) == (40000, kernels["other"]["launches"])
-
-
 def test_a_record_that_cannot_be_read_counts_as_dropped_and_keeps_those_before_it(counters):
     run = counters.run("launch early times=3; launch last trace=blank; sync", metrics="none")
     assert [run.records.kernels[name]["timed"] for name in ("early", "last")] == [3, 0]

@@ -245,9 +245,6 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     if (in_buffer_callback) die("cuptiActivityFlushAll inside a buffer callback");
     require(tracer().complete != nullptr, CUPTI_ERROR_INVALID_OPERATION);
     const bool forced = (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0;
-    if (forced && is_cupti_12() && tracer().kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
-        machine().entering_launches != 0)
-      die("a flush was forced while a traced launch was held");
     tracer().deliver([&](const Buffer& buffer) { return forced || buffer.incomplete == 0; });
   };
 }

@@ -23,9 +23,8 @@ void require_params(const Params* params, size_t size) {
 // A time since the epoch, as CUPTI stamps it: with FAKE_WSL=1, by CLOCK_MONOTONIC_RAW.
 uint64_t stamp_of(uint64_t epoch_ns);
 
-// Until the next subscription.
-void silence_subscriber();
-// What cuptiFinalize ends.
+// What cuptiFinalize does, and its part that ends tracing.
+void finalize();
 void finalize_activity();
 
 }  // namespace fake

@@ -24,12 +24,11 @@ struct Subscriber : Observer {
   std::string name{setting("FAKE_SUBSCRIBER")};
   std::string fatal_kernel{setting("FAKE_FATAL")};
   Subscription enabled;
-  bool is_silenced = false;
 
   CUpti_SubscriberHandle handle() { return reinterpret_cast<CUpti_SubscriberHandle>(this); }
 
   void send(CUpti_CallbackDomain domain, uint32_t id, const void* data) const {
-    if (is_silenced || !enabled.wants(domain, id)) return;
+    if (!enabled.wants(domain, id)) return;
     const auto [function, first] = std::pair(callback, user_data);
     const Unlocked unlocked;
     function(first, domain, id, data);
@@ -110,7 +109,6 @@ void subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void
   }
   subscriber.callback = callback;
   subscriber.user_data = user_data;
-  subscriber.is_silenced = false;
   subscriber.name = name != nullptr ? name : "CUPTI";
   *handle = subscriber.handle();
 }
@@ -229,11 +227,12 @@ CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* id) {
   return CUPTI_CALL { *id = machine().graphs.at(graph, CUPTI_ERROR_INVALID_PARAMETER)->id; };
 }
 
-void fake::silence_subscriber() { observing<Subscriber>().is_silenced = true; }
+void fake::finalize() {
+  if (machine().entering_launches != 0) die("CUPTI was finalised during a launch");
+  unsubscribe();
+  finalize_activity();
+}
 
 CUptiResult cuptiFinalize() {
-  return CUPTI_CALL {
-    unsubscribe();
-    finalize_activity();
-  };
+  return CUPTI_CALL { finalize(); };
 }

@@ -57,7 +57,7 @@ CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params* params
   return CUPTI_CALL {
     REQUIRE_PARAMS(CUpti_Profiler_DeInitialize_Params, params);
     initialized = false;
-    if (is_cupti_12()) silence_subscriber();
+    if (is_cupti_12()) finalize();
   };
 }
 
