@@ -12,13 +12,18 @@ __global__ void every_field(Arrays a) {
 }
 HARMLESS(every_field, kN / kBlock, kBlock);
 
+// These two load four elements before they store one. With one at a time, they would not fill an H200's DRAM.
 __global__ void off_by_one(Arrays a) {
-  for (int i = thread_index(); i < 4 * kN; i += thread_count()) a.out[i] = a.in[i + 1];
+  float v[4];
+  for (int k = 0; k < 4; ++k) v[k] = a.in[k * kN + thread_index() + 1];
+  for (int k = 0; k < 4; ++k) a.out[k * kN + thread_index()] = v[k];
 }
 HARMLESS(off_by_one, kN / kBlock, kBlock);
 
 __global__ void small_table(Arrays a) {
-  for (int i = thread_index(); i < 4 * kN; i += thread_count()) a.out[i] = a.in[i] * a.in[i / 8 % 4 * 8];
+  float v[4];
+  for (int k = 0; k < 4; ++k) v[k] = a.in[k * kN + thread_index()] * a.in[thread_index() / 8 % 4 * 8];
+  for (int k = 0; k < 4; ++k) a.out[k * kN + thread_index()] = v[k];
 }
 HARMLESS(small_table, kN / kBlock, kBlock);
 
