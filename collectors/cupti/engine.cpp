@@ -485,19 +485,21 @@ void CuptiEngine::complete(Ending ending) {
 }
 
 Engine::Departure CuptiEngine::leave() {
-  if (!session_.is_open()) return Departure::Bound;
-  {
+  if (session_.is_open()) {
     auto exclusive = lock_unless_capturing();
     if (!exclusive.close(plan_.patience.other_launches) || !counters_.release()) return Departure::NotYet;
     barrier(&pipeline_.recorder, [&] { trace_.activity().end(); });
     for (Context* context : registry_.contexts()) context->release();
     if (knows_captures_) earlier_captures::note_none(api_, driver_);
+    barrier(&pipeline_.recorder, [&] { session_.mute(); });
   }
-  const bool has_left = barrier(&pipeline_.recorder, [&] { session_.close(); });
+  if (!session_.is_muted()) return Departure::Bound;
+  bool has_left = false;
+  barrier(&pipeline_.recorder, [&] { has_left = session_.close([] { return the_engine.withdraw(); }); });
+  if (session_.is_muted()) return Departure::NotYet;
   if (has_left) standby::resume();
   ApiTimer::forget_calls();
-  if (!has_left || !the_engine.withdraw() || !ActivityTrace::withdraw()) return Departure::Bound;
-  return Departure::Free;
+  return has_left && ActivityTrace::withdraw() ? Departure::Free : Departure::Bound;
 }
 
 void CuptiEngine::report_costs() {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <thread>
 #include <utility>
 
 #include "collectors/driver/calls.h"
@@ -9,6 +10,9 @@
 
 namespace warptally::cupti {
 namespace {
+
+// For a thread that is in CUPTI's own code, just before or after a callback.
+constexpr std::chrono::milliseconds kForStragglers{5};
 
 CUpti_SubscriberHandle take_subscription(const Api& api, CUpti_CallbackFunc callback) {
   CUpti_SubscriberHandle subscriber = nullptr;
@@ -68,11 +72,11 @@ void Session::prepare(const Api& api) {
 }
 
 void Session::open(CUpti_CallbackFunc callback, Calls calls) try {
-  subscriber_ = take_subscription(api_, callback);
-  is_open_ = true;
+  if (!is_muted()) subscriber_ = take_subscription(api_, callback);
+  state_ = State::Open;
   enable_callbacks(api_, subscriber_, calls);
 } catch (const VendorError& error) {
-  if (is_open_.exchange(false)) api_.cuptiUnsubscribe(subscriber_);
+  if (state_.exchange(State::Closed) == State::Open) api_.cuptiUnsubscribe(subscriber_);
   throw EngineUnavailable(why::cupti_unavailable,
                           fmt::format("With {}, {}", api_.library.path(), error.what()));
 }
@@ -87,15 +91,24 @@ std::shared_ptr<void> Session::show_code() const {
   if (auto showing = showing_code_.lock()) return showing;
   CUPTI_CHECKED(api_, cuptiEnableCallback, 1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, kShown);
   std::shared_ptr<void> showing(subscriber_, [this](void* /*unused*/) {
-    if (is_open_) api_.cuptiEnableCallback(0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, kShown);
+    if (is_open()) api_.cuptiEnableCallback(0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, kShown);
   });
   showing_code_ = showing;
   return showing;
 }
 
-void Session::close() {
-  is_open_ = false;
-  CUPTI_CHECKED(api_, cuptiUnsubscribe, subscriber_);
+void Session::mute() {
+  if (State open = State::Open; !state_.compare_exchange_strong(open, State::Muted)) return;
+  for (const auto domain :
+       {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_RESOURCE})
+    CUPTI_CHECKED(api_, cuptiEnableDomain, 0, subscriber_, domain);
+}
+
+bool Session::close(const std::function<bool()>& withdraw) {
+  if (!withdraw()) return false;
+  std::this_thread::sleep_for(kForStragglers);
+  if (state_.exchange(State::Closed) == State::Muted) CUPTI_CHECKED(api_, cuptiUnsubscribe, subscriber_);
+  return true;
 }
 
 }  // namespace warptally::cupti

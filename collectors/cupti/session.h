@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -26,17 +27,24 @@ class Session {
   // While the result lasts, the callback is given the cubin of each function that goes to the GPU. It needs
   // the launch gate's lock. Throws VendorError.
   std::shared_ptr<void> show_code() const;
-  // Another profiler can subscribe afterwards. Throws VendorError.
-  void close();
+  // Ends the callbacks, but for those under way. Throws VendorError.
+  void mute();
+  // After mute(): lets another profiler subscribe. CUPTI frees a subscriber under the threads that are
+  // calling it, so `withdraw` must see them out first. Where it cannot, this stays muted and gives false.
+  // Throws VendorError.
+  bool close(const std::function<bool()>& withdraw);
   // CUPTI has given up after a fatal error. Its objects are gone, and it must not be called.
-  void note_failure() { is_open_ = false; }
-  bool is_open() const { return is_open_; }
+  void note_failure() { state_ = State::Closed; }
+  bool is_open() const { return state_ == State::Open; }
+  bool is_muted() const { return state_ == State::Muted; }
 
  private:
+  enum class State { Closed, Open, Muted };
+
   const Api& api_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   mutable std::weak_ptr<void> showing_code_;
-  std::atomic<bool> is_open_ = false;
+  std::atomic<State> state_ = State::Closed;
 };
 
 }  // namespace warptally::cupti

@@ -10,6 +10,7 @@
 #include "collectors/driver/calls.h"
 #include "collectors/driver/marks.h"
 #include "collectors/launch/barrier.h"
+#include "collectors/launch/callback_target.h"
 #include "collectors/launch/engine.h"
 #include "core/support/clock.h"
 
@@ -25,7 +26,7 @@ class Standby {
   explicit Standby(const Api& api) : api_(api) {}
 
   void subscribe(bool is_first);
-  // False while a first launch may still be running.
+  // False while a first launch may still be running, or a callback is.
   bool unsubscribe();
   void context_ending(CUcontext context);
   void on_call(const WatchedCall& watched, const CUpti_CallbackData& data);
@@ -46,21 +47,25 @@ class Standby {
 };
 
 std::atomic<Standby*> the_standby = nullptr;
+CallbackTarget<Standby> the_subscriber;
 thread_local bool is_in_first_launch = false;
 
 void CUPTIAPI callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (inside_warptally) return;
-  barrier(nullptr, [&] {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
-      the_standby.load()->context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
-    if (const WatchedCall* watched = domain == CUPTI_CB_DOMAIN_DRIVER_API ? find_watched_call(id) : nullptr)
-      the_standby.load()->on_call(*watched, *static_cast<const CUpti_CallbackData*>(data));
+  the_subscriber.visit([&](Standby& standby) {
+    barrier(nullptr, [&] {
+      if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        standby.context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+      if (const WatchedCall* watched = domain == CUPTI_CB_DOMAIN_DRIVER_API ? find_watched_call(id) : nullptr)
+        standby.on_call(*watched, *static_cast<const CUpti_CallbackData*>(data));
+    });
   });
 }
 
 void Standby::subscribe(bool is_first) {
   if (session_.is_open()) return;
   captures_ = is_first ? 0 : 1;
+  the_subscriber.set(this);
   session_.open(callback, Session::Calls::OfGraphs);
   if (!is_first && earlier_captures::are_ruled_out(api_, Driver::load())) --captures_;
 }
@@ -75,13 +80,13 @@ bool Standby::is_any_running() {
 }
 
 bool Standby::unsubscribe() {
-  const auto lock = lock_within(mutex_, kForLock);
-  if (!lock || !session_.is_open()) return true;
-  if (is_any_running()) return false;
-  first_launches_.clear();  // we will not hear of their contexts' ends
-  if (captures_ == 0) earlier_captures::note_none(api_, Driver::load());
-  session_.close();
-  return true;
+  if (const auto lock = lock_within(mutex_, kForLock); lock && session_.is_open()) {
+    if (is_any_running()) return false;
+    first_launches_.clear();  // we will not hear of their contexts' ends
+    if (captures_ == 0) earlier_captures::note_none(api_, Driver::load());
+    session_.mute();
+  }
+  return !session_.is_muted() || session_.close([] { return the_subscriber.withdraw(); });
 }
 
 void Standby::context_ending(CUcontext context) {

@@ -65,10 +65,11 @@ class TestBusyThreads:
         assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
 
     @pytest.mark.parametrize("release", ["installed", "12.8"])
-    def test_a_job_survives_the_ends_of_many_visits(self, release):
-        """A fault in a visit's end hits a launching thread only now and then."""
-        options = f"--dormant {cupti_release.option(release)}"
-        command = warptally_run(scenarios("hosts", "busy_server=launch"), options)
+    @pytest.mark.parametrize(("way", "options"), [("launch", "--dormant"), ("replay", "--dormant --lines")])
+    def test_a_job_survives_many_visits(self, release, way, options):
+        """A fault in a visit's start or end hits a launching thread only now and then."""
+        options += f" {cupti_release.option(release)}"
+        command = warptally_run(scenarios("hosts", f"busy_server={way}"), options)
         with take(Turn.COUNTERS), Run(f"visits-{release}", command) as host:
             host.wait_until(lambda: "ready" in host.stdout)
             for _ in range(12):

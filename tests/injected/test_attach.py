@@ -128,6 +128,19 @@ def test_a_job_that_keeps_launching_survives_the_ends_of_visits_with_cupti_12(se
     assert all(server.records(name).kernels["own"]["measured"] > 0 for name in names)
 
 
+@pytest.mark.parametrize("lines", [False, True])
+def test_no_subscription_ends_while_a_thread_is_in_its_callback(serve, lines):
+    """A job with lines has a subscriber between visits too, so each visit replaces it twice."""
+    threads = "; ".join(
+        f"thread; until done; replay g; launch own stream=s{n}; sync; end; end" for n in range(4)
+    )
+    script = f"{GRAPH}; replay g; sync; {threads}; say ready; read; set done; join"
+    server = serve(script, slow="cuptiActivityFlushAll:20+", lines=lines)
+    visits = [server.ask("attach", "--duration", "100ms", "-m", "none") for _ in range(4)]
+    server.stop()
+    assert [visit.returncode for visit in visits] == [0] * 4
+
+
 def test_another_process_is_noticed_without_prolonging_a_sampled_replay(serve, counters):
     crowd, log = counters.root / "crowd", counters.root / "calls"
     loop = "thread; until done; replay g; sync; sleep 2; end; end"

@@ -82,6 +82,13 @@ def test_an_end_during_another_threads_set_up_still_lets_go_of_the_profiler(coun
     assert [call for call in calls if call in life] == life
 
 
+def test_an_end_during_a_long_callback_lets_go_of_cupti_once_that_returns(counters):
+    first = block("one", f"thread; launch {COPY}; end; sleep 300")
+    script = f"launch a; {first}; join; {block('two', 'launch b load=128/32')}"
+    run = dormant(counters, script, {"FAKE_SLOW": "cuptiGetStreamIdEx:3000"})
+    assert run.files["two.jsonl"].kernels["b"]["metrics"]["gld_efficiency"] == 12.5
+
+
 def test_a_block_beside_another_profiler_is_refused_and_leaves_no_file(counters):
     run = dormant(counters, f"launch a; subscribe {fake_cupti()}; warptally begin; warptally error; launch a")
     assert (run.said[0], run.files) == (FAILED, {})

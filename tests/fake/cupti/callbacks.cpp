@@ -24,6 +24,7 @@ struct Subscriber : Observer {
   std::string name{setting("FAKE_SUBSCRIBER")};
   std::string fatal_kernel{setting("FAKE_FATAL")};
   Subscription enabled;
+  mutable std::atomic<int> callbacks_under_way = 0;
 
   CUpti_SubscriberHandle handle() { return reinterpret_cast<CUpti_SubscriberHandle>(this); }
 
@@ -31,7 +32,9 @@ struct Subscriber : Observer {
     if (!enabled.wants(domain, id)) return;
     const auto [function, first] = std::pair(callback, user_data);
     const Unlocked unlocked;
+    ++callbacks_under_way;
     function(first, domain, id, data);
+    --callbacks_under_way;
   }
 
   void on_call(ApiCall& call) override {
@@ -193,7 +196,7 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
   return CUPTI_CALL {
-    subscriber_at(handle);
+    if (subscriber_at(handle).callbacks_under_way != 0) die("cuptiUnsubscribe during a callback");
     unsubscribe();
   };
 }
