@@ -7,7 +7,16 @@ import sys
 
 import pytest
 from gpu.harness.device import Turn, take
-from gpu.harness.runs import PYTHON_LIMIT_SECONDS, WORKLOADS, Run, needs, scenarios, warptally, warptally_run
+from gpu.harness.runs import (
+    PYTHON_LIMIT_SECONDS,
+    WORKLOADS,
+    Run,
+    needs,
+    ready_job,
+    scenarios,
+    warptally,
+    warptally_run,
+)
 from support import WARPTALLY, cupti_release
 
 
@@ -38,13 +47,10 @@ def server():
 class TestBusyThreads:
     @pytest.mark.parametrize("way", ["launch", "replay", "capture", "flood"])
     def test_visits_end_and_leave_every_thread_its_results(self, way, note):
-        command = warptally_run(scenarios("hosts", f"busy_server={way}"), "--dormant")
-        with take(Turn.COUNTERS), Run("busy_server", command) as host:
-            host.wait_until(lambda: "ready" in host.stdout)
+        with ready_job("busy_server", scenarios("hosts", f"busy_server={way}"), "--dormant") as host:
             for options in (["-m", "none"], ["-m", "bounds"], ["-m", "efficiency"]):
                 visit = warptally("attach", host.process.pid, "--duration", "200ms", *options, limit=10)
                 assert sum(kernel["launches"] for kernel in visit.records.kernels.values()) > 0
-            host.finish()
         wrong, worst = zip(*(line.split() for line in host.stdout.splitlines()[1:]), strict=True)
         note(f"worst request: {max(map(float, worst))} s")
         assert (host.status, wrong) == (0, ("0",) * 8)
@@ -56,11 +62,8 @@ class TestBusyThreads:
     @pytest.mark.parametrize("release", ["12.8", "13.1", "13.2"])
     def test_earlier_code_is_read_with_other_releases_of_cupti(self, release):
         options = f"--dormant {cupti_release.option(release)}"
-        command = warptally_run(scenarios("hosts", "busy_server=launch"), options)
-        with take(Turn.COUNTERS), Run(f"cupti{release}", command) as host:
-            host.wait_until(lambda: "ready" in host.stdout)
+        with ready_job(f"cupti{release}", scenarios("hosts", "busy_server=launch"), options) as host:
             visit = warptally("attach", host.process.pid, "--duration", "200ms", "-m", "efficiency")
-            host.finish()
         assert host.status == 0, host.describe()
         assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
 
@@ -69,13 +72,10 @@ class TestBusyThreads:
     def test_a_job_survives_many_visits(self, release, way, options):
         """A fault in a visit's start or end hits a launching thread only now and then."""
         options += f" {cupti_release.option(release)}"
-        command = warptally_run(scenarios("hosts", f"busy_server={way}"), options)
-        with take(Turn.COUNTERS), Run(f"visits-{release}", command) as host:
-            host.wait_until(lambda: "ready" in host.stdout)
+        with ready_job(f"visits-{release}", scenarios("hosts", f"busy_server={way}"), options) as host:
             for _ in range(12):
                 visit = warptally("attach", host.process.pid, "--duration", "200ms", "-m", "efficiency")
                 assert visit.records.kernels["increment"]["metrics"]["gld_efficiency"] == 12.5
-            host.finish()
         assert host.status == 0, host.describe()
 
     def test_attach_waits_for_a_program_that_is_just_starting(self):
@@ -87,11 +87,8 @@ class TestBusyThreads:
 
     @pytest.mark.parametrize("metrics", ["none", "bounds", "efficiency"])
     def test_a_silent_capture_is_kept_or_the_visit_says_so_and_fails(self, metrics, note):
-        command = warptally_run(scenarios("hosts", "quiet_capture"), "--dormant")
-        with take(Turn.COUNTERS), Run("quiet_capture", command) as host:
-            host.wait_until(lambda: "ready" in host.stdout)
+        with ready_job("quiet_capture", scenarios("hosts", "quiet_capture"), "--dormant") as host:
             visit = warptally("attach", host.process.pid, "--duration", "500ms", "-m", metrics, status=None)
-            host.finish()
         outcome = (host.stdout.split()[-1], visit.status, "capture_broken" in visit.records.notices)
         note(str(outcome))
         assert outcome == ("kept", 0, False) or (metrics, outcome) == ("efficiency", ("broken", 1, True))
@@ -101,11 +98,8 @@ class TestBusyThreads:
         [("plain", "--dormant", 0), ("graph", "--dormant", 0), ("graph", "--dormant --lines", 2)],
     )
     def test_sampling_does_not_wait_for_a_kernel_that_waits_for_the_host(self, way, options, status):
-        command = warptally_run(scenarios("hosts", f"answers_at_the_end={way}"), options)
-        with take(Turn.COUNTERS), Run(f"waiter-{way}", command) as host:
-            host.wait_until(lambda: "ready" in host.stdout)
+        with ready_job(f"waiter-{way}", scenarios("hosts", f"answers_at_the_end={way}"), options) as host:
             warptally("attach", host.process.pid, "--duration", "300ms", status=status)
-            host.finish()
         assert (host.status, host.stdout) == (0, "ready\nhost met\n"), host.describe()
 
 

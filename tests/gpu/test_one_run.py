@@ -3,8 +3,8 @@
 import shlex
 
 import pytest
-from gpu.harness.device import Turn, take
-from gpu.harness.runs import Run, json_of, run, scenarios, warptally, warptally_run
+from gpu.harness.device import Turn
+from gpu.harness.runs import json_of, ready_job, run, scenarios, warptally
 from support import SOURCE, cupti_release
 
 LINES = (SOURCE / "tests" / "gpu" / "programs" / "once.cu").read_text().splitlines()
@@ -82,11 +82,8 @@ def test_a_wait_is_booked_to_the_line_that_caused_it(explain, way, note):
 @pytest.mark.parametrize(("way", "options"), [("plain", "--dormant"), ("graph", "--dormant --lines")])
 def test_attach_gives_the_same_lines_again_and_again(release, way, options, note):
     options += f" {cupti_release.option(release)}"
-    command = warptally_run(scenarios("once", f"served={way}"), options)
-    with take(Turn.ALONE), Run(f"served-{way}", command) as host:
-        host.wait_until(lambda: "ready" in host.stdout)
+    with ready_job(f"served-{way}", scenarios("once", f"served={way}"), options, Turn.ALONE) as host:
         visits = [warptally("attach", host.process.pid, "--duration", "2s") for _ in range(2)]
-        host.finish()
     assert host.status == 0, host.describe()
     for visit in visits:
         assert (visit.records.notices, "waits_for_a_load" in studied(visit)) == ([], True)

@@ -202,6 +202,15 @@ def warptally_run(command, options="", engine=None):
     ]
 
 
+@contextlib.contextmanager
+def ready_job(name, command, options, turn=Turn.COUNTERS):
+    """`warptally run OPTIONS -- COMMAND` in its turn, once it says "ready". It then runs to its end."""
+    with take(turn), Run(name, warptally_run(command, options)) as host:
+        host.wait_until(lambda: "ready" in host.stdout)
+        yield host
+        host.finish()
+
+
 def profile(name, command, options="", *, engine=None, turn=None, **more):
     """`warptally run OPTIONS -- COMMAND`. The engine, where given, becomes part of the run's name."""
     name = f"{name}-{engine}" if engine else name
