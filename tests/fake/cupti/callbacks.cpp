@@ -50,10 +50,7 @@ struct Subscriber : Observer {
                                   .contextUid = context ? context->id : 0,
                                   .correlationData = call.scratch,
                                   .correlationId = call.correlation};
-    const int launches = call.entering && call.symbol != nullptr ? 1 : 0;
-    machine().entering_launches += launches;
     send(domain, call.id, &data);
-    machine().entering_launches -= launches;
   }
 
   void show(CUpti_CallbackIdResource id, const Function& function) const {
@@ -231,7 +228,7 @@ CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* id) {
 }
 
 void fake::finalize() {
-  if (machine().entering_launches != 0) die("CUPTI was finalised during a launch");
+  if (observing<Subscriber>().callbacks_under_way != 0) die("CUPTI was finalised during a callback");
   unsubscribe();
   finalize_activity();
 }

@@ -175,7 +175,6 @@ struct Machine {
   bool sanitizer_subscribed = false;
   uint32_t last_graph_id = 0;
   int memset_calls = 0;          // under way
-  int entering_launches = 0;     // in a callback of CUPTI's
   bool has_pc_sampling = false;  // enabled, whether or not it has started
   uint32_t last_id = 0;
   std::vector<Observer*> observers;
