@@ -170,7 +170,9 @@ class Host:
             "PATH": os.environ["PATH"],
             "LD_LIBRARY_PATH": str(FAKES),
             "FAKE_COUNTER_LOCK": str(self.root / "counters"),
-            "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0 atexit_sleep_ms=0 report_thread_leaks=0",
+            # GCC 12's TSan can take the heap before a thread-local block for its size, and then aborts.
+            "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0 atexit_sleep_ms=0 report_thread_leaks=0"
+            " intercept_tls_get_addr=0",
             "ASAN_OPTIONS": "detect_leaks=0 verify_asan_link_order=0 handle_sigill=1",
         }
         if way == "preload":
